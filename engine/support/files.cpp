@@ -1,0 +1,88 @@
+#include "engine/support/files.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <random>
+
+#include "engine/support/descriptor.h"
+#include "engine/support/error.h"
+
+namespace headcheck {
+namespace {
+
+[[noreturn]] void failOn(std::string_view action, std::string_view name) {
+    throw InputError(fmt::format("cannot {} {}: {}", action, name, std::strerror(errno)));
+}
+
+std::string readAll(int descriptor, std::string_view name, std::size_t maxBytes) {
+    const auto requireWithinLimit = [&](std::size_t size) {
+        if (size > maxBytes) {
+            throw InputError(fmt::format("{} is larger than the limit of {:g} MB", name, maxBytes / 1048576.0));
+        }
+    };
+    std::string bytes;
+    struct stat status{};
+    if (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode)) {
+        requireWithinLimit(status.st_size);
+        bytes.reserve(status.st_size);
+    }
+    std::array<char, 65536> block;
+    while (const ssize_t count = read(descriptor, block.data(), block.size())) {
+        if (count > 0) {
+            requireWithinLimit(bytes.size() + count);
+            bytes.append(block.data(), count);
+        } else if (errno != EINTR) {
+            failOn("read", name);
+        }
+    }
+    return bytes;
+}
+
+}  // namespace
+
+std::string readFile(const std::filesystem::path& path, std::size_t maxBytes) {
+    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (!file) {
+        failOn("read", path.string());
+    }
+    return readAll(file.get(), path.string(), maxBytes);
+}
+
+std::string readStandardInput(std::size_t maxBytes) {
+    return readAll(STDIN_FILENO, "standard input", maxBytes);
+}
+
+void writeFileAtomically(const std::filesystem::path& path, std::string_view bytes) {
+    struct stat old{};
+    const bool exists = stat(path.c_str(), &old) == 0;
+    if (exists && !S_ISREG(old.st_mode)) {  // A device or a pipe, such as /dev/stdout, must not be replaced.
+        const Descriptor stream(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+        if (!stream || !writeAll(stream.get(), bytes)) {
+            failOn("write", path.string());
+        }
+        return;
+    }
+    // Write beside what a link points to, and keep the link.
+    const std::filesystem::path target = exists ? std::filesystem::canonical(path) : path;
+    const std::filesystem::path draft = target.parent_path() / fmt::format(".headcheck-{:08x}", std::random_device()());
+    const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    if (!file) {
+        failOn("write", path.string());
+    }
+    const bool done = (!exists || fchmod(file.get(), old.st_mode & 07777) == 0) && writeAll(file.get(), bytes) &&
+                      fsync(file.get()) == 0 && rename(draft.c_str(), target.c_str()) == 0;
+    if (!done) {
+        const int cause = errno;
+        unlink(draft.c_str());
+        errno = cause;
+        failOn("write", path.string());
+    }
+}
+
+}  // namespace headcheck

@@ -1,0 +1,97 @@
+#include "engine/support/text.h"
+
+#include <algorithm>
+#include <charconv>
+
+namespace headcheck {
+namespace {
+
+std::string shiftLetters(std::string_view text, char from, char to) {
+    std::string result(text);
+    for (char& letter : result) {
+        if (letter >= from && letter < from + 26) {
+            letter = static_cast<char>(letter - from + to);
+        }
+    }
+    return result;
+}
+
+template <typename Number>
+std::optional<Number> parseWhole(std::string_view text) {
+    Number number{};
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
+}
+
+}  // namespace
+
+std::string lowerCase(std::string_view text) {
+    return shiftLetters(text, 'A', 'a');
+}
+
+std::string upperCase(std::string_view text) {
+    return shiftLetters(text, 'a', 'A');
+}
+
+std::string_view trimmed(std::string_view text) {
+    constexpr std::string_view kSpace = " \t\r\n";
+    text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
+    return text.substr(0, text.find_last_not_of(kSpace) + 1);
+}
+
+bool containsText(std::string_view text, std::string_view part) {
+    return text.find(part) != std::string_view::npos;
+}
+
+std::string replaceAll(std::string_view text, std::string_view from, std::string_view to) {
+    std::string result;
+    for (std::size_t at = text.find(from); !from.empty() && at != std::string_view::npos; at = text.find(from)) {
+        result.append(text.substr(0, at)).append(to);
+        text.remove_prefix(at + from.size());
+    }
+    return result.append(text);
+}
+
+std::vector<std::string_view> splitAt(std::string_view text, char separator) {
+    std::vector<std::string_view> pieces;
+    for (std::size_t at = text.find(separator); at != std::string_view::npos; at = text.find(separator)) {
+        pieces.push_back(text.substr(0, at));
+        text.remove_prefix(at + 1);
+    }
+    pieces.push_back(text);
+    return pieces;
+}
+
+std::optional<std::int64_t> parseInteger(std::string_view text) {
+    return parseWhole<std::int64_t>(text);
+}
+
+std::optional<double> parseNumber(std::string_view text) {
+    return parseWhole<double>(text);
+}
+
+std::string withThousands(std::int64_t number) {
+    std::string digits = std::to_string(number);
+    for (auto at = std::ssize(digits) - 3; at > (number < 0 ? 1 : 0); at -= 3) {
+        digits.insert(at, 1, ',');
+    }
+    return digits;
+}
+
+std::string printable(std::string_view text) {
+    std::string result;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        const auto byte = static_cast<unsigned char>(text[at]);
+        // U+0080 to U+009F, which terminals obey too.
+        const bool upperControl = byte == 0xC2 && at + 1 < text.size() && (text[at + 1] & 0xE0) == 0x80;
+        if (upperControl || byte == 0x7F || (byte < 0x20 && byte != '\n' && byte != '\t')) {
+            result += "\uFFFD";
+            at += upperControl ? 1 : 0;
+        } else {
+            result += text[at];
+        }
+    }
+    return result;
+}
+
+}  // namespace headcheck

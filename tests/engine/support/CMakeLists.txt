@@ -1,0 +1,1 @@
+headcheck_tests(support_tests support)
