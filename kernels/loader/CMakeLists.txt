@@ -1,0 +1,1 @@
+headcheck_library(kernels_loader PRIVATE ${CMAKE_DL_LIBS})

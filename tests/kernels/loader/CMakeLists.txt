@@ -1,0 +1,1 @@
+headcheck_tests(loader_tests kernels_loader)

@@ -1,0 +1,79 @@
+# shellcheck shell=bash
+# What tools/run, tools/test and tools/package share: install what is missing, then build. Sourced; says everything on
+# standard error, so that standard output stays the program's.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+# Debian 12 and Ubuntu 24.04 have all of these.
+build_packages=(
+    ca-certificates ccache cmake fonts-inter fonts-jetbrains-mono g++ libcli11-dev libcurl4-openssl-dev libfmt-dev
+    libgl-dev libopenblas-dev libpcre2-dev libqcustomplot-dev librapidcheck-dev libspdlog-dev libyaml-cpp-dev mold ninja-build
+    nlohmann-json3-dev pkg-config python3 python3-venv qt6-base-dev qt6-qpa-plugins qt6-svg-dev
+)
+
+install_packages() {
+    if ! command -v dpkg-query >/dev/null; then
+        echo "This is not Debian or Ubuntu. If the build fails, install your system's equivalents of: $*" >&2
+        return
+    fi
+    local missing=() package sudo=()
+    for package in "$@"; do
+        dpkg-query -W -f='${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    echo "Installing: ${missing[*]}" >&2
+    ((EUID == 0)) || sudo=(sudo)
+    "${sudo[@]}" apt-get update -qq >&2 </dev/null
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" \
+        >&2 </dev/null
+}
+
+has_toolkit() {
+    command -v nvcc >/dev/null || [[ -x ${CUDA_HOME:-/usr/local/cuda}/bin/nvcc ]]
+}
+
+# NVIDIA's compiler and libraries from its PyPI wheels, for a machine with a driver and no toolkit.
+install_cuda_wheels() {
+    local environment=$root/build/cuda toolkit=$root/build/cuda/toolkit library
+    if [[ ! -x $toolkit/bin/nvcc ]]; then
+        echo "Installing NVIDIA's compiler and libraries into build/cuda (about 1.5 GB)" >&2
+        python3 -m venv "$environment" >&2 &&
+            "$environment/bin/pip" install --quiet -r "$root/tools/cuda-wheels.txt" >&2 </dev/null || return
+        ln -sfn "$(echo "$environment"/lib/python3*/site-packages/nvidia/cu13)" "$toolkit"
+        # nvcc and CMake expect a toolkit's folder and file names.
+        ln -sfn lib "$toolkit/lib64"
+        for library in "$toolkit"/lib/lib*.so.13; do
+            ln -sf "$(basename "$library")" "${library%.13}"
+        done
+    fi
+    export CUDA_HOME=$toolkit
+}
+
+prepare_cuda() {
+    has_toolkit && return
+    local driver
+    driver=$(nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>/dev/null | grep -oE '^[0-9]+' | head -n 1) || true
+    if [[ -n $driver ]] && ((driver < 580)); then
+        echo "NVIDIA's compiler on PyPI needs driver 580 or later, and this is $driver: install a CUDA 12 toolkit." >&2
+    elif [[ -n $driver || ${HEADCHECK_CUDA_WHEELS:-} == 1 ]]; then
+        install_cuda_wheels || echo "NVIDIA's wheels could not be installed." >&2
+    fi
+    has_toolkit || echo "No CUDA toolkit: the engine runs on the CPU only." >&2
+}
+
+# build PRESET FOLDER [TARGET...]
+build() {
+    local preset=$1 folder=$root/$2
+    shift 2
+    prepare_cuda
+    # Configure again only when the answer could differ: Ninja notices changed CMake files by itself.
+    local wanted="$preset $(has_toolkit && echo cuda) ${HEADCHECK_CMAKE_FLAGS:-}"
+    if [[ ! -f $folder/build.ninja || $(cat "$folder/configured" 2>/dev/null) != "$wanted" ]]; then
+        # shellcheck disable=SC2086
+        cmake -S "$root" --preset "$preset" ${HEADCHECK_CMAKE_FLAGS:-} >&2
+        echo "$wanted" >"$folder/configured"
+    fi
+    if ! ninja -C "$folder" -n "$@" | grep -q 'no work to do'; then
+        ninja -C "$folder" -j "$(nproc)" "$@" >&2 </dev/null
+    fi
+}
