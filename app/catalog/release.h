@@ -1,0 +1,82 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "app/catalog/release_table.h"
+#include "engine/support/json.h"
+
+namespace headcheck {
+
+/// How many words a flag takes: argparse's `nargs`. A toggle takes none, and also has a `--no-` form.
+enum class FlagArity { None, Toggle, One, Optional, OneOrMore, Any };
+
+/// One option of `vllm serve`.
+struct Flag {
+    std::string name;                  ///< The first long spelling, without dashes: "tensor-parallel-size".
+    std::vector<std::string> aliases;  ///< Its other spellings, with their dashes: "-tp". No `--no-` forms.
+    FlagArity arity = FlagArity::One;
+    /// "str", "int", "float", "json", "json_or_str", "human_int" (8k, 1.5M), "human_int_or_auto" or "other".
+    std::string type = "str";
+    bool takesNone = false;            ///< "None" and "" mean that it is not set.
+    std::vector<std::string> choices;  ///< In argparse's order; empty if any value will do.
+    Json defaultValue;                 ///< Null unless it is a number, a string or true.
+};
+
+/// What one vLLM release does, as tools/vllm recorded it in resources/vllm/<version>.json.
+struct Release {
+    std::string version;
+    std::string transformers;  ///< The version that it was recorded with.
+    std::vector<Flag> flags;   ///< In the parser's order.
+
+    /// Takes "tensor-parallel-size", "--tensor-parallel-size" and "-tp", but no abbreviation. Null if there is none.
+    const Flag* flag(std::string_view spelling) const;
+
+    /// Whether the release has a piece of logic. tools/vllm/traits.py says what each name means.
+    bool has(std::string_view trait) const;
+
+    /// Empty if the release has no such list. Among them: "backends" (the enum's names), "environment" (the variables
+    /// that it reads), "architectures", "speculative_methods" and "speculative_keys".
+    const std::vector<std::string>& list(std::string_view name) const;
+    bool lists(std::string_view name, std::string_view item) const;
+
+    /// An error as vLLM prints it, with the exception's type and with `values` in its blanks. Nothing if the release
+    /// never raises it. tools/vllm/messages.py names them.
+    std::optional<std::string> message(std::string_view name, const std::vector<std::string>& values = {}) const;
+
+    /// Null if the release has no such table.
+    const DecisionTable* table(std::string_view name) const;
+
+    std::set<std::string, std::less<>> traits;
+    std::map<std::string, std::vector<std::string>, std::less<>> namedLists;
+    std::map<std::string, std::string, std::less<>> messages;
+    std::map<std::string, DecisionTable, std::less<>> tables;
+};
+
+/// Oldest first.
+std::vector<std::string> recordedVersions();
+
+/// `version` is one of recordedVersions(). Throws InputError.
+Release loadRelease(const std::string& version);
+
+/// The recorded release that stands for a version or an image tag.
+struct ReleaseMatch {
+    std::string version;
+    std::string neighbour;      ///< For a development build: the recorded release on its other side.
+    std::string note;           ///< Empty if the match is exact.
+    bool extrapolated = false;  ///< It is older than the first recorded release, or newer than the last.
+};
+
+/// Takes "0.20.2", "v0.20.1", "0.21.0rc1", "0.19.2rc1.dev21+gabc", "v0.26.0-cu129", "latest" and "nightly".
+/// Throws InputError for anything else. `recorded` is oldest first.
+ReleaseMatch matchRelease(std::string_view written, const std::vector<std::string>& recorded);
+
+/// Negative, zero or positive, by the leading numbers alone: "5.8.1" is before "5.15".
+int compareVersions(std::string_view left, std::string_view right);
+
+}  // namespace headcheck

@@ -1,0 +1,1 @@
+headcheck_library(verdict PUBLIC catalog setup)

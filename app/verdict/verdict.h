@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "app/verdict/finding.h"
+#include "app/verdict/layer_kind.h"
+#include "app/verdict/memory_plan.h"
+
+namespace headcheck {
+
+enum class CellState : std::uint8_t {
+    Accepts,
+    FailsLater,  ///< vLLM's selector takes it, and a later check does not.
+    Refuses,
+    Inapplicable,  ///< Refuses, and is made for another kind of model or machine: not worth a column.
+};
+
+/// One backend's answer to one layer kind.
+struct Cell {
+    std::string backend;
+    CellState state = CellState::Accepts;
+    std::vector<std::string> reasons;  ///< The selector's, in vLLM's words and order; none if it accepts.
+    std::string laterError;            ///< With FailsLater.
+};
+
+enum class Chooser : std::uint8_t {
+    Automatic,  ///< The first on vLLM's priority list that accepts.
+    Operator,
+    Model,   ///< vLLM sets it for this model.
+    Target,  ///< The drafter inherits it.
+};
+
+/// One row of the matrix.
+struct LayerVerdict {
+    LayerKind kind;
+    std::vector<Cell> cells;  ///< The same backends in every row, in vLLM's order of preference.
+    Chooser chooser = Chooser::Automatic;
+    std::string forced;        ///< Empty with Chooser::Automatic.
+    std::string backend;       ///< Empty if the forced one refuses, or all do.
+    int flashAttnVersion = 0;  ///< 0 unless `backend` is a FlashAttention that states one.
+
+    /// Null if the matrix has no such column.
+    const Cell* cell(std::string_view backendName) const;
+};
+
+struct Verdict {
+    Outcome outcome = Outcome::Starts;
+    std::string headline;           ///< One sentence.
+    std::vector<Finding> findings;  ///< In the order in which vLLM would meet them.
+    std::vector<LayerVerdict> layers;
+    std::optional<MemoryPlan> memory;
+
+    /// Puts it behind the findings of its own and of earlier stages. Backend and model count as one stage here,
+    /// since vLLM picks each layer's backend as it builds that layer.
+    void add(Finding finding);
+
+    /// Null if there is none.
+    const Finding* firstBlocker() const;
+    const LayerVerdict* layer(std::string_view key) const;
+    int blockerCount() const;
+};
+
+}  // namespace headcheck
