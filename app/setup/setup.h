@@ -1,0 +1,121 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "app/setup/change.h"
+#include "app/setup/input.h"
+#include "app/setup/problem.h"
+#include "engine/support/json.h"
+
+namespace headcheck {
+
+/// The form that the launch was written in. None: the texts hold no launch, only a config.json for instance.
+enum class Form { None, Serve, Docker, Dockerfile, Compose, Kubernetes, Systemd, Yaml, PowerShell, Python, Log };
+
+/// For people: "docker run", "compose file" and so on.
+std::string_view nameOf(Form form);
+
+/// What a pasted log says of one start. Memory is for one GPU.
+struct Logged {
+    std::string error;  ///< The root cause, as "ValueError: ..."; empty if the log shows none.
+    Place errorPlace;
+    std::string architecture;
+    std::vector<std::string> backends;  ///< In the order of their "Using ... backend" lines.
+    std::optional<double> weightsGib;
+    std::optional<double> kvGib;  ///< Can be negative.
+    std::optional<double> activationGib;
+    std::optional<double> nonTorchGib;
+    std::optional<double> graphsGib;
+    std::optional<double> totalGib;
+    std::optional<std::int64_t> kvTokens;
+    std::optional<std::int64_t> maxModelLen;
+    std::optional<std::int64_t> maxBatchedTokens;
+    std::optional<double> concurrency;
+};
+
+struct Mount {
+    std::string host;
+    std::string target;
+    bool readOnly = false;
+
+    bool operator==(const Mount&) const = default;
+};
+
+/// Empty unless the launch is a container's.
+struct Container {
+    std::string image;
+    std::optional<int> hostPort;
+    std::vector<Mount> mounts;
+};
+
+/// One word of vLLM's command line.
+struct Argument {
+    std::string text;
+    Place place;
+};
+
+struct Origin;
+
+/// What the operator wrote, with nothing resolved and no default filled in. Secrets stand as "<secret:NAME>" in every
+/// field; only input() and the functions of edit.h give the operator's own bytes.
+struct Setup {
+    Form form = Form::None;
+    std::string model;        ///< As vLLM gets it. Empty if none is named.
+    std::string modelOnHost;  ///< The folder behind `model`, where that lies in a container's mount.
+    /// By long flag name without dashes, with values as vLLM's parser yields them. The model is not among them.
+    Json args = Json::object();
+    std::vector<std::string> unknownWords;  ///< What this release's parser does not take, in order.
+    std::map<std::string, std::string> environment;
+
+    std::string vllm;                             ///< As written, less a "v" and a CUDA suffix. Empty if unknown.
+    std::string gpu;                              ///< As written; it ends in "..." where nvidia-smi cut it.
+    std::optional<int> gpus;                      ///< How many the server can see.
+    std::optional<int> gpuMemoryMib;              ///< From nvidia-smi. With the next, it tells namesakes apart.
+    std::optional<int> computeCapability;         ///< 86 for sm_86.
+    std::map<std::string, std::string> packages;  ///< Lower-case names, as on PyPI.
+    Container container;
+
+    std::shared_ptr<const Json> modelConfig;  ///< A pasted config.json.
+    Logged logged;                            ///< Stays through changes: it describes asRead().
+    std::vector<Problem> problems;            ///< In the order in which a launch would meet them.
+    std::vector<std::string> services;        ///< Every launch in the texts.
+    std::string service;                      ///< The one that was read.
+    std::vector<Change> changes;              ///< Applied since reading.
+
+    std::vector<Argument> words;  ///< What `model` and `args` are parsed from.
+    std::map<std::string, Place, std::less<>> flagPlaces;
+    std::shared_ptr<const Origin> origin;
+
+    /// A flag's value, or null.
+    const Json& arg(std::string_view flag) const;
+    /// The value of a key in a flag's JSON object, or null.
+    const Json& arg(std::string_view flag, std::string_view key) const;
+    /// The drafter that --speculative-config or --spec-model names, or "".
+    std::string drafter() const;
+    /// Whether this is Python's LLM(...), whose defaults differ from the server's.
+    bool offline() const { return form == Form::Python; }
+
+    /// The line of a flag, or of "model".
+    Place placeOfFlag(std::string_view flag) const;
+    Place placeOfVariable(std::string_view name) const;
+    Place placeOfRelease() const;
+    Place placeOfGpu() const;
+
+    /// What it was read from, without `changes`.
+    const Input& input() const;
+    /// The set-up before `changes`.
+    Setup asRead() const;
+};
+
+/// The set-up after a change. It takes microseconds, since only the words are parsed again; a mend alone reads the
+/// text anew. A change that is already in effect does nothing.
+Setup applyChange(Setup setup, const Change& change);
+Setup applyChanges(Setup setup, const std::vector<Change>& changes);
+
+}  // namespace headcheck
