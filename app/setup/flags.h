@@ -11,38 +11,51 @@
 
 namespace headcheck {
 
-/// One option of `vllm serve`, as its parser declares it.
-struct FlagSpec {
-    enum class Arity { Switch, Negatable, One, Optional, Many, AtLeastOne };
-    enum class Type { Text, Integer, Number, Size, SizeOrAuto, Json, JsonOrText, Dataclass };
+/// How many words a flag takes: argparse's `nargs`. A toggle takes none, and also has a `--no-` form.
+enum class FlagArity { None, Toggle, One, Optional, OneOrMore, Any };
 
-    std::string name;                    ///< The long name without dashes.
-    std::vector<std::string> spellings;  ///< With dashes, the short and the negated forms among them.
-    std::string destination;             ///< The name in Python and in the `non-default args` line.
-    Arity arity = Arity::One;
-    Type type = Type::Text;
-    std::string typeName;  ///< The converter's name, which messages quote.
-    bool takesNone = false;
-    bool appends = false;
-    std::vector<Json> choices;
+/// One option of `vllm serve`.
+struct Flag {
+    std::string name;                    ///< The first long spelling, without dashes: "tensor-parallel-size".
+    std::vector<std::string> aliases;    ///< Its other spellings, with their dashes: "-tp". No negated forms.
+    std::vector<std::string> negations;  ///< What turns a toggle off besides `--no-NAME`, with dashes.
+    std::string destination;             ///< Its name in Python, where that is not `name` with underscores.
+    FlagArity arity = FlagArity::One;
+    /// "str", "int", "float", "json", "json_or_str", "dataclass", "human_int" (8k), "human_int_or_auto" or "other".
+    std::string type = "str";
+    bool takesNone = false;            ///< "None" and "" mean that it is not set.
+    std::vector<std::string> choices;  ///< In argparse's order; empty if any value will do.
+    Json defaultValue;                 ///< Null unless it is a number, a string or true.
 };
 
-/// The options of one vLLM release.
+/// The options of one vLLM release, and how its parser differs from that of others.
 class FlagTable {
 public:
-    FlagTable() = default;
-    /// From the "flags" list of a recorded release.
-    explicit FlagTable(const Json& recorded);
+    struct Traits {
+        bool suffixesInJson = true;  ///< 80m stands for a number in a dotted key's value and in a dataclass.
+        bool negatesInYaml = true;   ///< `false` in a --config file becomes `--no-NAME`.
+    };
+    struct Spelling {
+        std::size_t index = 0;  ///< Into all().
+        bool negated = false;
+    };
 
-    const std::vector<FlagSpec>& all() const { return flags_; }
+    FlagTable() = default;
+    explicit FlagTable(std::vector<Flag> flags);
+
+    /// In the parser's order.
+    const std::vector<Flag>& all() const { return flags_; }
     /// By long name without dashes; null if the release lacks it.
-    const FlagSpec* find(std::string_view name) const;
-    /// By an exact spelling with its dashes.
-    const FlagSpec* spelled(std::string_view spelling) const;
+    const Flag* find(std::string_view name) const;
+    /// By an exact spelling with its dashes, a negated one too.
+    const Flag* spelled(std::string_view spelling) const;
+    const std::map<std::string, Spelling, std::less<>>& spellings() const { return spellings_; }
+
+    Traits traits;
 
 private:
-    std::vector<FlagSpec> flags_;
-    std::map<std::string, std::size_t, std::less<>> bySpelling_;
+    std::vector<Flag> flags_;
+    std::map<std::string, Spelling, std::less<>> spellings_;
 };
 
 /// The table for a version as the operator wrote it, or for "" where none was given. It must outlive every Setup.
