@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cstddef>
+#include <vector>
+
+#include "kernels/device.h"
+
+namespace headcheck::kernels::cuda {
+
+/// Throws OutOfMemory, DeviceLost or DeviceError, naming the `action` that failed.
+void check(cudaError_t status, const char* action);
+
+struct LaunchShape {
+    dim3 grid;
+    dim3 block;
+    size_t sharedBytes = 0;    ///< Dynamic; the kernel's limit is raised as needed, up to the device's.
+    dim3 cluster = {1, 1, 1};  ///< Larger ones need capability 9.0.
+    /// On capability 9.0 and later, lets the kernel start before the one ahead of it has ended. Every block must then
+    /// call `awaitPrevious` (launch.cuh) before it reads what earlier kernels wrote, and before it writes anything.
+    bool overlap = true;
+};
+
+/// What a launcher needs of its device.
+class Context {
+public:
+    explicit Context(Device& device);
+    Context(const Context&) = delete;
+    Context& operator=(const Context&) = delete;
+    ~Context();
+
+    Device& device() const { return m_device; }
+    const DeviceFacts& facts() const { return m_device.facts(); }
+    /// The one stream. Also makes the device the thread's current one.
+    cudaStream_t stream() const;
+    void launch(const void* kernel, const LaunchShape& shape, void** arguments) const;
+
+    /// Memory for the launches of one operation, which the next operation reuses. Operations that call each other
+    /// take different slots. It may grow during a capture, and graphs keep what they use alive.
+    enum class Slot { Product, Widened, Reordered, Library, Experts, Sampling, Collectives, Count };
+    void* scratch(Slot slot, size_t bytes);
+    /// `kCounters` integers that are zero between launches: a kernel that counts arrivals in one also resets it.
+    int* counters() const { return static_cast<int*>(m_counters.data()); }
+    static constexpr int kCounters = 16384;
+
+    Graph capture(const std::function<void()>& work);
+
+private:
+    Device& m_device;
+    cudaStream_t m_stream = nullptr;
+    std::vector<Buffer> m_scratch;
+    std::vector<Buffer>* m_captured = nullptr;
+    Buffer m_counters;
+};
+
+/// `device` must be a CUDA device.
+Context& contextOf(Device& device);
+
+}  // namespace headcheck::kernels::cuda
