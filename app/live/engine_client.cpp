@@ -1,0 +1,304 @@
+#include "app/live/engine_client.h"
+
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <system_error>
+#include <thread>
+
+#include "app/live/child_process.h"
+#include "engine/support/error.h"
+#include "engine/support/installation.h"
+#include "engine/support/text.h"
+
+namespace headcheck {
+namespace {
+
+using ClientClock = std::chrono::steady_clock;
+
+constexpr std::chrono::milliseconds kCancelGrace{700};
+constexpr std::chrono::milliseconds kExitGrace{300};
+constexpr std::chrono::milliseconds kWatchInterval{50};
+
+RunError cancelledRun() {
+    return {.kind = ErrorKind::Cancelled, .message = "The run was stopped."};
+}
+
+RunError describeEngineExit(const EngineExit& exit) {
+    const std::string_view log = trimmed(exit.log);
+    const std::string lastLine = printable(log.substr(log.rfind('\n') + 1));
+    const std::string how = exit.signal != 0
+                                ? fmt::format("was ended by signal {} ({})", exit.signal, strsignal(exit.signal))
+                                : fmt::format("ended with status {}", exit.status);
+    return {.kind = ErrorKind::EngineDied,
+            .message = fmt::format("The engine {}{}{}", how, lastLine.empty() ? "." : ": ", lastLine),
+            .advice = exit.signal == SIGKILL
+                          ? "The system does this when memory runs out. The next run starts a new engine."
+                          : "The next run starts a new engine."};
+}
+
+}  // namespace
+
+/// Owns the process. Callers leave actions in a queue; everything else happens on one thread.
+class EngineClient::Worker {
+public:
+    Worker(EngineListener listener, EngineOptions options)
+        : listener_(std::move(listener)), options_(std::move(options)), wake_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+        if (options_.command.empty()) {
+            options_.command = {(programDir() / "headcheck-engine").string()};
+        }
+        thread_ = std::thread([this] { serve(); });
+    }
+
+    ~Worker() {
+        post([this] { quitting_ = true; });
+        thread_.join();
+    }
+
+    void post(std::function<void()> action) {
+        const std::scoped_lock lock(mutex_);
+        actions_.push_back(std::move(action));
+        eventfd_write(wake_.get(), 1);
+    }
+
+    /// False, after telling `asker` why, if there is no engine and none can be started.
+    bool start(RequestId asker) {
+        if (process_) {
+            return true;
+        }
+        try {
+            process_.emplace(options_.command);
+        } catch (const std::system_error& error) {
+            tell(asker, RunError{.kind = ErrorKind::EngineMissing,
+                                 .message = fmt::format("The engine is missing: {}.", error.what()),
+                                 .advice = "`headcheck doctor` says what is installed."});
+            return false;
+        }
+        processId = process_->id();
+        greeted_ = false;
+        lastHeard_ = ClientClock::now();
+        return true;
+    }
+
+    void submit(RequestId id, const RunRequest& request) {
+        if (!start(id)) {
+            return;
+        }
+        Json message = toJson(request);
+        message["id"] = id;
+        if (open_.empty()) {
+            lastHeard_ = ClientClock::now();
+        }
+        open_[id].line = dumpJson(message) + '\n';
+        process_->send(open_[id].line);
+    }
+
+    /// 0 stands for all.
+    void cancel(RequestId which) {
+        for (auto& [id, request] : open_) {
+            if ((which == 0 || which == id) && !request.killAt) {
+                request.killAt = ClientClock::now() + kCancelGrace;
+                process_->send(dumpJson({{"type", "cancel"}, {"id", id}}) + '\n');
+            }
+        }
+    }
+
+    /// Ends the process, and every open request with `error`.
+    void abandon(const RunError& error, std::chrono::milliseconds grace = {}) {
+        if (!process_) {
+            return;
+        }
+        process_->finish(grace);
+        process_.reset();
+        processId = 0;
+        if (open_.empty() && !greeted_ && error.kind != ErrorKind::Cancelled) {
+            tell(0, error);
+        }
+        for (const auto& [id, request] : std::exchange(open_, {})) {
+            tell(id, request.killAt ? cancelledRun() : error);
+        }
+    }
+
+    std::atomic<RequestId> lastId = 0;
+    std::atomic<int> processId = 0;
+
+private:
+    struct OpenRequest {
+        std::string line;
+        std::optional<ClientClock::time_point> killAt;
+    };
+
+    void serve() {
+        while (!quitting_) {
+            if (process_) {
+                process_->exchange(busy() ? kWatchInterval : std::chrono::milliseconds(-1), wake_.get());
+                readMessages();
+                watchProcess();
+            } else {
+                pollfd wake{wake_.get(), POLLIN, 0};
+                poll(&wake, 1, -1);
+            }
+            for (const auto& action : takeActions()) {
+                action();
+            }
+        }
+        abandon(cancelledRun(), kExitGrace);
+    }
+
+    std::vector<std::function<void()>> takeActions() {
+        const std::scoped_lock lock(mutex_);
+        eventfd_t ignored = 0;
+        eventfd_read(wake_.get(), &ignored);
+        return std::exchange(actions_, {});
+    }
+
+    bool busy() const { return !open_.empty() || !greeted_; }
+
+    void tell(RequestId id, const RunEvent& event) const {
+        if (listener_.onEvent) {
+            listener_.onEvent(id, event);
+        }
+    }
+
+    void readMessages() {
+        try {
+            while (process_) {
+                const std::optional<std::string> line = process_->takeLine();
+                if (!line) {
+                    return;
+                }
+                // A login script on a remote host may print lines of its own before the engine starts.
+                if (greeted_ || line->starts_with('{')) {
+                    lastHeard_ = ClientClock::now();
+                    receive(parseJson(*line, "its output"));
+                }
+            }
+        } catch (const InputError& error) {
+            abandon({.kind = ErrorKind::Garbled,
+                     .message = printable(fmt::format("The engine's answer cannot be read: {}", error.what())),
+                     .advice = "The next run starts a new engine."});
+        }
+    }
+
+    void receive(const Json& message) {
+        if (!greeted_) {
+            greet(message);
+            return;
+        }
+        const std::optional<RunEvent> event = eventFromJson(message);
+        const auto id = message.find("id");
+        if (!event || id == message.end() || !id->is_number_integer() || !open_.contains(id->get<RequestId>())) {
+            return;
+        }
+        if (endsRequest(*event)) {
+            open_.erase(id->get<RequestId>());
+        }
+        tell(id->get<RequestId>(), *event);
+    }
+
+    void greet(const Json& message) {
+        if (!message.contains("protocol")) {
+            throw InputError("it did not begin with a handshake");
+        }
+        if (message["protocol"] != kProtocolVersion) {
+            abandon({.kind = ErrorKind::WrongProtocol,
+                     .message = fmt::format("The engine speaks protocol {}, and this program speaks {}.",
+                                            dumpJson(message["protocol"]), kProtocolVersion),
+                     .advice = "Install the same release of Headcheck on both sides."});
+            return;
+        }
+        const Hello hello = helloFromJson(message);
+        greeted_ = true;
+        if (listener_.onHello) {
+            listener_.onHello(hello);
+        }
+    }
+
+    void watchProcess() {
+        if (!process_) {
+            return;
+        }
+        const auto now = ClientClock::now();
+        if (process_->outputEnded()) {
+            const ProcessExit ended = process_->finish(kExitGrace);
+            const EngineExit exit{ended.status, ended.signal, greeted_, process_->log()};
+            const std::optional<RunError> explained = options_.explainExit ? options_.explainExit(exit) : std::nullopt;
+            abandon(explained.value_or(describeEngineExit(exit)));
+        } else if (std::ranges::any_of(
+                       open_, [&](const auto& entry) { return entry.second.killAt && now > *entry.second.killAt; })) {
+            restartWithoutCancelled();
+        } else if (busy() && now - lastHeard_ > options_.silenceLimit) {
+            abandon({.kind = ErrorKind::EngineHung,
+                     .message = fmt::format("The engine said nothing for {:g} s, and was ended.",
+                                            std::chrono::duration<double>(options_.silenceLimit).count()),
+                     .advice = "The next run starts a new engine."});
+        }
+    }
+
+    /// Kills an engine that is stuck in a cancelled request; the requests behind it go to a new one.
+    void restartWithoutCancelled() {
+        std::map<RequestId, OpenRequest> waiting = open_;
+        std::erase_if(waiting, [](const auto& entry) { return entry.second.killAt.has_value(); });
+        std::erase_if(open_, [](const auto& entry) { return !entry.second.killAt; });
+        abandon(cancelledRun());
+        for (const auto& [id, request] : waiting) {
+            if (start(id)) {
+                open_[id] = request;
+                process_->send(request.line);
+            }
+        }
+    }
+
+    EngineListener listener_;
+    EngineOptions options_;
+    Descriptor wake_;
+    std::mutex mutex_;
+    std::vector<std::function<void()>> actions_;
+
+    std::optional<ChildProcess> process_;
+    std::map<RequestId, OpenRequest> open_;
+    ClientClock::time_point lastHeard_;
+    bool greeted_ = false;
+    bool quitting_ = false;
+    std::thread thread_;
+};
+
+EngineClient::EngineClient(EngineListener listener, EngineOptions options)
+    : worker_(std::make_unique<Worker>(std::move(listener), std::move(options))) {}
+
+EngineClient::~EngineClient() = default;
+
+void EngineClient::connect() {
+    worker_->post([worker = worker_.get()] { worker->start(0); });
+}
+
+RequestId EngineClient::submit(const RunRequest& request) {
+    const RequestId id = ++worker_->lastId;
+    worker_->post([worker = worker_.get(), id, request] { worker->submit(id, request); });
+    return id;
+}
+
+void EngineClient::cancel(RequestId id) {
+    worker_->post([worker = worker_.get(), id] { worker->cancel(id); });
+}
+
+void EngineClient::cancelAll() {
+    cancel(0);
+}
+
+void EngineClient::disconnect() {
+    worker_->post([worker = worker_.get()] { worker->abandon(cancelledRun(), kExitGrace); });
+}
+
+int EngineClient::processId() const {
+    return worker_->processId;
+}
+
+}  // namespace headcheck
