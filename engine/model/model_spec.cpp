@@ -122,11 +122,11 @@ const Json& ModelSpec::textConfig() const {
     return key.empty() ? config() : *config().find(key);
 }
 
-std::vector<LayerKind> ModelSpec::layerKinds() const {
-    std::vector<LayerKind> kinds;
+std::vector<LayerGroup> ModelSpec::layerKinds() const {
+    std::vector<LayerGroup> kinds;
     for (int index = 0; index < std::ssize(layers); ++index) {
         const LayerSpec& layer = layers[index];
-        auto kind = std::ranges::find(kinds, layer.type, [](const LayerKind& known) { return known.shape.type; });
+        auto kind = std::ranges::find(kinds, layer.type, [](const LayerGroup& known) { return known.shape.type; });
         if (kind == kinds.end()) {
             kind = kinds.insert(kind, {.shape = layer});
         }

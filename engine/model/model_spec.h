@@ -56,7 +56,7 @@ struct LayerSpec {
 };
 
 /// The layers of one attention type. `shape` is the first of them.
-struct LayerKind {
+struct LayerGroup {
     LayerSpec shape;
     std::vector<int> layers;
     int cacheOwners = 0;  ///< How many of them have a KV cache of their own.
@@ -170,7 +170,7 @@ struct ModelSpec {
     const Json& textConfig() const;
 
     /// One for each attention type, in order of first appearance.
-    std::vector<LayerKind> layerKinds() const;
+    std::vector<LayerGroup> layerKinds() const;
 };
 
 /// Throws InputError, naming `source` and the key, for a value of the wrong type or past the limits above.

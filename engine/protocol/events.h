@@ -165,7 +165,7 @@ struct Acceptance {
 };
 
 /// The speed-up at a mean accepted length L is L / breakEvenLength.
-struct Speculation {
+struct DraftGain {
     double breakEvenLength = 0;  ///< A round's time over a decode step's.
     std::optional<double> speedUp;
     bool assumed = false;  ///< The speed-up rests on the request's assumedAcceptance.
@@ -192,7 +192,7 @@ struct RunResult {
     std::vector<SequenceResult> sequences;
     Timing timing;
     std::optional<Acceptance> acceptance;  ///< Only with real weights.
-    std::optional<Speculation> speculation;
+    std::optional<DraftGain> speculation;
     std::vector<KindError> errors;
     std::vector<BackendResult> backends;
     std::vector<Profile> profiles;

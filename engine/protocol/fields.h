@@ -258,7 +258,7 @@ void visitFields(Acceptance& value, auto visit) {
     visit("rounds", value.rounds);
 }
 
-void visitFields(Speculation& value, auto visit) {
+void visitFields(DraftGain& value, auto visit) {
     visit("break_even_length", value.breakEvenLength);
     visit("speed_up", value.speedUp);
     visit("assumed", value.assumed);
