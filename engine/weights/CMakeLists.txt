@@ -1,0 +1,1 @@
+headcheck_library(weights OPTIMIZED PUBLIC kernels_core model support)

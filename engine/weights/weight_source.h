@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/model/model_spec.h"
+#include "engine/weights/weight_request.h"
+#include "kernels/device.h"
+
+namespace headcheck {
+
+/// Where a model's numbers come from. Load them with a WeightLoader. What is missing, or disagrees with the size asked
+/// for, throws an InputError that names the file and the tensor.
+class WeightSource {
+public:
+    /// Told the bytes just placed on the device.
+    using Advance = std::function<void(std::size_t)>;
+
+    /// Matrices whose rows are stacked into one weight, expert after expert.
+    struct Stack {
+        std::vector<MatrixPart> parts;
+        std::int64_t experts = 1;
+        bool asTable = false;  ///< Bf16, whatever is stored.
+    };
+
+    virtual ~WeightSource() = default;
+
+    /// Whether the checkpoint brings this optional matrix ("lm_head"). Synthetic weights bring none.
+    virtual bool has(const std::string& module) const = 0;
+    virtual std::vector<float> values(const std::string& name, std::int64_t count) const = 0;
+    /// The target's id for each token of a drafter's reduced vocabulary.
+    virtual std::vector<std::int32_t> draftTokenIds(int draftVocabulary, int vocabulary) const = 0;
+
+    /// Checks the stack without reading its weights.
+    virtual kernels::WeightShape shapeOf(const Stack& stack) const = 0;
+    virtual kernels::Weight load(const Stack& stack, kernels::Device& device, const Advance& advance) const = 0;
+};
+
+/// Maps a folder's safetensors and checks their headers. Throws InputError.
+std::unique_ptr<WeightSource> openCheckpoint(const std::filesystem::path& folder, const ModelSpec& spec);
+
+/// Random weights in the format that `spec` names, scaled so that activations and attention scores stay near 1.
+std::unique_ptr<WeightSource> syntheticWeights(const ModelSpec& spec);
+
+/// Whether a folder holds safetensors, whole or not.
+bool holdsWeights(const std::filesystem::path& folder);
+
+}  // namespace headcheck
