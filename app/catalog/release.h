@@ -9,30 +9,16 @@
 #include <vector>
 
 #include "app/catalog/release_table.h"
+#include "app/setup/flags.h"
 #include "engine/support/json.h"
 
 namespace headcheck {
-
-/// How many words a flag takes: argparse's `nargs`. A toggle takes none, and also has a `--no-` form.
-enum class FlagArity { None, Toggle, One, Optional, OneOrMore, Any };
-
-/// One option of `vllm serve`.
-struct Flag {
-    std::string name;                  ///< The first long spelling, without dashes: "tensor-parallel-size".
-    std::vector<std::string> aliases;  ///< Its other spellings, with their dashes: "-tp". No `--no-` forms.
-    FlagArity arity = FlagArity::One;
-    /// "str", "int", "float", "json", "json_or_str", "human_int" (8k, 1.5M), "human_int_or_auto" or "other".
-    std::string type = "str";
-    bool takesNone = false;            ///< "None" and "" mean that it is not set.
-    std::vector<std::string> choices;  ///< In argparse's order; empty if any value will do.
-    Json defaultValue;                 ///< Null unless it is a number, a string or true.
-};
 
 /// What one vLLM release does, as tools/vllm recorded it in resources/vllm/<version>.json.
 struct Release {
     std::string version;
     std::string transformers;  ///< The version that it was recorded with.
-    std::vector<Flag> flags;   ///< In the parser's order.
+    FlagTable flags;
 
     /// Takes "tensor-parallel-size", "--tensor-parallel-size" and "-tp", but no abbreviation. Null if there is none.
     const Flag* flag(std::string_view spelling) const;

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/support/json.h"
+
+namespace headcheck {
+
+/// resources/models.json, which tools/models/make_catalog.py writes.
+class BundledModels {
+public:
+    BundledModels();
+
+    std::vector<std::string> ids() const;
+    /// A model's figures in the shape of a config.json.
+    std::optional<Json> config(std::string_view id) const;
+
+private:
+    Json figures(const Json& entry) const;
+
+    Json entries_;
+};
+
+}  // namespace headcheck

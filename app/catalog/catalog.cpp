@@ -1,0 +1,153 @@
+#include "app/catalog/catalog.h"
+
+#include <chrono>
+#include <cstdlib>
+#include <exception>
+#include <map>
+#include <mutex>
+#include <optional>
+
+#include "app/catalog/local_gpus.h"
+#include "app/catalog/model_finder.h"
+#include "app/catalog/release.h"
+#include "engine/support/installation.h"
+
+namespace headcheck {
+namespace {
+
+/// Long enough to spare a fix search the hub's time-out again and again, short enough to notice a download.
+constexpr std::chrono::seconds kFailureIsKept{20};
+
+struct ModelLookup {
+    std::shared_ptr<const Model> model;
+    std::exception_ptr failure;
+    std::chrono::steady_clock::time_point time = std::chrono::steady_clock::now();
+};
+
+std::filesystem::path ownGpusFile() {
+    const char* config = std::getenv("XDG_CONFIG_HOME");
+    const char* home = std::getenv("HOME");
+    const std::filesystem::path folder =
+        config != nullptr && *config != '\0' ? config : std::string(home != nullptr ? home : "") + "/.config";
+    return folder / "headcheck" / "gpus.json";
+}
+
+}  // namespace
+
+struct Catalog::State {
+    CatalogOptions options;
+    std::recursive_mutex mutex;  ///< Over all that follows. It is not held while the hub is asked.
+    std::optional<ModelFinder> finder;
+    std::map<std::string, ModelLookup, std::less<>> models;
+    std::map<std::string, std::shared_ptr<const Model>, std::less<>> knownModels;
+    std::optional<GpuTable> gpus;
+    std::optional<std::vector<Gpu>> localGpus;
+    std::optional<std::vector<std::string>> versions;
+    std::map<std::string, std::shared_ptr<const Release>, std::less<>> releases;
+
+    const ModelFinder& modelFinder() {
+        const std::lock_guard lock(mutex);
+        return finder ? *finder : finder.emplace(options.modelFolders, options.offline);
+    }
+};
+
+Catalog::Catalog(CatalogOptions options) : state_(std::make_unique<State>()) {
+    state_->options = std::move(options);
+}
+
+Catalog::~Catalog() = default;
+
+std::shared_ptr<const Model> Catalog::model(std::string_view name) const {
+    std::unique_lock lock(state_->mutex);
+    auto kept = state_->models.find(name);
+    if (kept == state_->models.end() ||
+        (kept->second.failure && std::chrono::steady_clock::now() - kept->second.time > kFailureIsKept)) {
+        lock.unlock();
+        ModelLookup lookup;
+        try {
+            lookup.model = std::make_shared<const Model>(state_->modelFinder().find(std::string(name)));
+        } catch (const InputError&) {
+            lookup = {.failure = std::current_exception()};
+        }
+        lock.lock();
+        kept = state_->models.insert_or_assign(std::string(name), lookup).first;
+    }
+    if (kept->second.failure) {
+        std::rethrow_exception(kept->second.failure);
+    }
+    return kept->second.model;
+}
+
+std::shared_ptr<const Model> Catalog::knownModel(std::string_view id) const {
+    const std::lock_guard lock(state_->mutex);
+    auto kept = state_->knownModels.find(id);
+    if (kept == state_->knownModels.end()) {
+        std::optional<Model> found = state_->modelFinder().findKnown(std::string(id));
+        kept =
+            state_->knownModels.emplace(id, found ? std::make_shared<const Model>(std::move(*found)) : nullptr).first;
+    }
+    return kept->second;
+}
+
+std::vector<std::string> Catalog::modelIds() const {
+    return state_->modelFinder().ids();
+}
+
+GpuMatch Catalog::gpu(std::string_view name, std::int64_t memoryMib, int capability) const {
+    if (!name.ends_with(".json")) {
+        return gpus().find(name, memoryMib, capability);
+    }
+    GpuTable profile;
+    profile.addFile(name);
+    return {profile.all().front(), ""};
+}
+
+const GpuTable& Catalog::gpus() const {
+    const std::lock_guard lock(state_->mutex);
+    if (!state_->gpus) {
+        GpuTable table;
+        table.addFile(resourceDir() / "gpus.json");
+        if (std::error_code ignored; std::filesystem::exists(ownGpusFile(), ignored)) {
+            table.addFile(ownGpusFile());
+        }
+        state_->gpus = std::move(table);
+    }
+    return *state_->gpus;
+}
+
+const std::vector<Gpu>& Catalog::localGpus() const {
+    const std::lock_guard lock(state_->mutex);
+    if (!state_->localGpus) {
+        state_->localGpus = state_->options.askLocalGpus ? findLocalGpus(gpus()) : std::vector<Gpu>();
+    }
+    return *state_->localGpus;
+}
+
+const std::vector<std::string>& Catalog::releaseVersions() const {
+    const std::lock_guard lock(state_->mutex);
+    return state_->versions ? *state_->versions : state_->versions.emplace(recordedVersions());
+}
+
+std::shared_ptr<const Release> Catalog::release(std::string_view version) const {
+    const std::lock_guard lock(state_->mutex);
+    auto kept = state_->releases.find(version);
+    if (kept == state_->releases.end()) {
+        kept =
+            state_->releases.emplace(version, std::make_shared<const Release>(loadRelease(std::string(version)))).first;
+    }
+    return kept->second;
+}
+
+FlagSource Catalog::flagSource() const {
+    return [this](const std::string& version) -> const FlagTable& {
+        return release(version.empty() ? releaseVersions().back() : matchRelease(version, releaseVersions()).version)
+            ->flags;
+    };
+}
+
+std::shared_ptr<const Model> modelFromConfig(std::string id, Json config) {
+    return std::make_shared<const Model>(
+        makeModel(std::move(id), ModelSource::Pasted, std::move(config), "config.json"));
+}
+
+}  // namespace headcheck

@@ -1,0 +1,224 @@
+#include "app/catalog/gpu_table.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cstdlib>
+#include <optional>
+
+#include "engine/support/error.h"
+#include "engine/support/text.h"
+
+namespace headcheck {
+namespace {
+
+constexpr std::size_t kLongestGpuName = 200;
+
+struct GpuWords {
+    std::vector<std::string> words;
+    std::int64_t gigabytes = 0;
+};
+
+bool hasDigit(std::string_view word) {
+    return word.find_first_of("0123456789") != std::string_view::npos;
+}
+
+void addGpuWord(GpuWords& name, std::string word) {
+    static constexpr std::array<std::string_view, 10> kFillers = {"nvidia", "geforce", "tesla", "rtx",   "generation",
+                                                                  "gpu",    "edition", "hbm2",  "hbm2e", "hbm3"};
+    const std::size_t digits = std::min(word.find_first_not_of("0123456789"), word.size());
+    const std::string rest = word.substr(digits);
+    if (digits == 0 && word == "gb" && !name.words.empty() && parseInteger(name.words.back())) {
+        word = name.words.back() + word;
+        name.words.pop_back();
+        addGpuWord(name, word);
+    } else if (digits > 0 && digits <= 3 && (rest == "gb" || rest == "g" || rest == "gib")) {
+        name.gigabytes = parseInteger(word.substr(0, digits)).value_or(0);
+    } else if (digits == 4 && !rest.empty()) {  // "3090ti"
+        name.words.push_back(word.substr(0, digits));
+        addGpuWord(name, rest);
+    } else if (word.size() > 3 && (word.starts_with("rtx") || word.starts_with("pro"))) {
+        addGpuWord(name, word.substr(0, 3));
+        addGpuWord(name, word.substr(3));
+    } else if (!word.empty() && std::ranges::find(kFillers, word) == kFillers.end()) {
+        name.words.push_back(word.starts_with("sxm") ? "sxm" : word);
+    }
+}
+
+GpuWords gpuWordsOf(std::string_view name) {
+    std::string text = lowerCase(name);
+    std::ranges::replace_if(text, [](unsigned char c) { return std::isalnum(c) == 0; }, ' ');
+    GpuWords result;
+    for (const std::string_view word : splitAt(text, ' ')) {
+        addGpuWord(result, std::string(word));
+    }
+    return result;
+}
+
+bool holdsAllWords(const std::vector<std::string>& whole, const std::vector<std::string>& part) {
+    return std::ranges::all_of(part, [&](const auto& word) { return std::ranges::find(whole, word) != whole.end(); });
+}
+
+/// Makers' gigabytes are up to a tenth more than the driver shows.
+bool hasAboutMib(const Gpu& gpu, std::int64_t mib) {
+    return std::abs(gpu.nvmlMemoryBytes / kMib - mib) <= mib / 10;
+}
+
+std::optional<std::string> otherVendorOf(std::string_view name) {
+    static constexpr std::array<std::pair<std::string_view, std::string_view>, 14> kMarks = {{
+        {" amd", "AMD"},
+        {" radeon", "AMD"},
+        {" instinct", "AMD"},
+        {" mi2", "AMD"},
+        {" mi3", "AMD"},
+        {" rx ", "AMD"},
+        {" gfx", "AMD"},
+        {" intel", "Intel"},
+        {" arc ", "Intel"},
+        {" gaudi", "Intel"},
+        {" tpu", "Google"},
+        {" apple", "Apple"},
+        {" ascend", "Huawei"},
+        {" trainium", "AWS"},
+    }};
+    const std::string text = " " + lowerCase(name) + " ";
+    for (const auto& [mark, vendor] : kMarks) {
+        if (containsText(text, mark)) {
+            return std::string(vendor);
+        }
+    }
+    return std::nullopt;
+}
+
+template <typename Predicate>
+void narrowIfAnyLeft(std::vector<std::size_t>& candidates, Predicate keep) {
+    if (std::ranges::any_of(candidates, keep)) {
+        std::erase_if(candidates, [&](std::size_t index) { return !keep(index); });
+    }
+}
+
+}  // namespace
+
+void GpuTable::addFile(const std::filesystem::path& path) {
+    const Json file = readJsonFile(path);
+    if (file.is_object() && file.value("format", Json(1)) != 1) {
+        throw InputError(fmt::format("{}: this Headcheck reads GPU profiles of format 1, not {}", path.string(),
+                                     dumpJson(file["format"])));
+    }
+    const Json entries = file.contains("gpus") ? file["gpus"] : Json::array({file});
+    if (!entries.is_array() || entries.empty()) {
+        throw InputError(fmt::format("{}: \"gpus\" must list at least one GPU", path.string()));
+    }
+    for (const Json& entry : entries) {
+        Gpu gpu = gpuFromJson(entry, path.string());
+        std::vector<Words> spellings = {gpuWordsOf(gpu.name.substr(0, kLongestGpuName)).words};
+        for (const Json& alias : entry.value("aliases", Json::array())) {
+            if (alias.is_string()) {
+                spellings.push_back(gpuWordsOf(alias.get<std::string>().substr(0, kLongestGpuName)).words);
+            }
+        }
+        const std::size_t place = std::ranges::find(gpus_, gpu.name, &Gpu::name) - gpus_.begin();
+        gpus_.resize(std::max(gpus_.size(), place + 1));
+        spellings_.resize(gpus_.size());
+        gpus_[place] = std::move(gpu);
+        spellings_[place].insert(spellings_[place].begin(), spellings.begin(), spellings.end());
+    }
+}
+
+std::vector<std::size_t> GpuTable::candidatesFor(std::string_view name, Words& words) const {
+    const auto spells = [&](std::size_t index, const std::string& word) {
+        return std::ranges::any_of(spellings_[index], [&](const Words& spelling) {
+            return std::ranges::find(spelling, word) != spelling.end();
+        });
+    };
+    const auto known = [&](const std::string& word) {
+        for (std::size_t i = 0; i < gpus_.size(); ++i) {
+            if (spells(i, word)) {
+                return true;
+            }
+        }
+        return false;
+    };
+    // A board maker's name or the like says nothing; an unknown number is another GPU.
+    std::erase_if(words, [&](const std::string& word) { return !hasDigit(word) && !known(word); });
+    const bool cut = name.ends_with("...");
+    const std::string start = lowerCase(name.substr(0, name.size() - (cut ? 3 : 0)));
+    std::vector<std::size_t> candidates;
+    for (std::size_t i = 0; i < gpus_.size(); ++i) {
+        if (cut ? containsText(lowerCase(gpus_[i].name), start)
+                : !words.empty() && std::ranges::all_of(words, [&](const auto& word) { return spells(i, word); })) {
+            candidates.push_back(i);
+        }
+    }
+    return candidates;
+}
+
+GpuMatch GpuTable::choose(std::string_view name, const Words& words, const std::vector<std::size_t>& candidates) const {
+    std::vector<std::size_t> best = candidates;
+    narrowIfAnyLeft(best, [&](std::size_t i) { return holdsAllWords(words, spellings_[i].front()); });
+    const bool named =
+        best.size() == 1 && !name.ends_with("...") && gpuWordsOf(gpus_[best.front()].name).gigabytes == 0;
+    narrowIfAnyLeft(best, [&](std::size_t i) {
+        return std::ranges::any_of(spellings_[i],
+                                   [&](const Words& spelling) { return holdsAllWords(words, spelling); });
+    });
+    const Gpu& first = gpus_[best.front()];
+    if (named || candidates.size() == 1) {
+        return {first, ""};
+    }
+    if (std::ranges::all_of(best, [&](std::size_t i) {
+            return gpus_[i].capability == first.capability && hasAboutMib(gpus_[i], first.nvmlMemoryBytes / kMib);
+        })) {
+        return {first, fmt::format("\"{}\" was taken as {}, the commonest edition.", name, first.name)};
+    }
+    std::vector<std::string> names;
+    names.reserve(best.size());
+    for (const std::size_t i : best) {
+        names.push_back(fmt::format("{} (sm_{})", gpus_[i].shortName(), gpus_[i].capability));
+    }
+    throw InputError(
+        fmt::format("The GPU \"{}\" could be any of: {}. Name one with --gpu.", name, fmt::join(names, ", ")));
+}
+
+GpuMatch GpuTable::find(std::string_view name, std::int64_t memoryMib, int capability) const {
+    name = trimmed(name).substr(0, kLongestGpuName);
+    if (const auto vendor = otherVendorOf(name)) {
+        Gpu gpu = genericGpu(std::string(name), 0, memoryMib * kMib);
+        gpu.vendor = *vendor;
+        return {gpu, ""};
+    }
+    GpuMatch match;
+    const auto exact = std::ranges::find_if(gpus_, [wanted = lowerCase(name)](const Gpu& gpu) {
+        return lowerCase(gpu.name) == wanted || lowerCase(gpu.shortName()) == wanted;
+    });
+    if (exact != gpus_.end()) {
+        match.gpu = *exact;
+    } else {
+        GpuWords asked = gpuWordsOf(name);
+        memoryMib = memoryMib > 0 ? memoryMib : asked.gigabytes * 1024;
+        std::vector<std::size_t> candidates = candidatesFor(name, asked.words);
+        std::erase_if(candidates, [&](std::size_t i) { return capability > 0 && gpus_[i].capability != capability; });
+        narrowIfAnyLeft(candidates, [&](std::size_t i) { return hasAboutMib(gpus_[i], memoryMib); });
+        if (!candidates.empty()) {
+            match = choose(name, asked.words, candidates);
+        } else if (capability > 0 && memoryMib > 0) {
+            return {genericGpu(std::string(name), capability, memoryMib * kMib),
+                    fmt::format("{} is not listed, so it is judged by its compute capability and memory.", name)};
+        } else {
+            throw InputError(fmt::format(
+                "No GPU is known as \"{}\". See `headcheck list gpus`, or give a profile with --gpu FILE.json.", name));
+        }
+    }
+    if (memoryMib > 0 && !hasAboutMib(match.gpu, memoryMib)) {
+        match.note = fmt::format("{} was taken with {} MiB, not its usual {}.", match.gpu.name,
+                                 withThousands(memoryMib), withThousands(match.gpu.nvmlMemoryBytes / kMib));
+        match.gpu.nvmlMemoryBytes = memoryMib * kMib;
+        match.gpu.memoryBytes = genericGpu("", 0, memoryMib * kMib).memoryBytes;
+    }
+    return match;
+}
+
+}  // namespace headcheck

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "app/catalog/gpu.h"
+
+namespace headcheck {
+
+struct GpuMatch {
+    Gpu gpu;
+    std::string note;  ///< What was assumed; empty if the name left no doubt.
+};
+
+/// The GPUs that Headcheck knows by name.
+class GpuTable {
+public:
+    /// Adds the GPUs of a file in the form of resources/gpus.json, or one such entry alone. One with a known name
+    /// replaces it. Throws InputError.
+    void addFile(const std::filesystem::path& path);
+
+    /// By a loose name ("3090", "h100 nvl"), or one that nvidia-smi cut short. Memory and capability, where known, tell
+    /// namesakes apart, and together describe a GPU that is not listed.
+    /// Throws InputError, with the candidates if the name is ambiguous.
+    GpuMatch find(std::string_view name, std::int64_t memoryMib = 0, int capability = 0) const;
+
+    const std::vector<Gpu>& all() const { return gpus_; }
+
+private:
+    using Words = std::vector<std::string>;
+
+    std::vector<std::size_t> candidatesFor(std::string_view name, Words& words) const;
+    GpuMatch choose(std::string_view name, const Words& words, const std::vector<std::size_t>& candidates) const;
+
+    std::vector<Gpu> gpus_;
+    std::vector<std::vector<Words>> spellings_;  ///< For each GPU: the words of its name, then those of each alias.
+};
+
+}  // namespace headcheck

@@ -1,0 +1,169 @@
+#include "app/catalog/hub.h"
+
+#include <curl/curl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+#include <memory>
+
+#include "app/catalog/system_library.h"
+#include "engine/support/error.h"
+#include "engine/support/files.h"
+#include "engine/support/installation.h"
+#include "engine/support/text.h"
+
+namespace headcheck {
+namespace {
+
+constexpr std::size_t kMostHubBytes = std::size_t{16} << 20;
+constexpr int kMostRedirects = 5;
+
+std::string hubVariable(const char* name, std::string fallback = "") {
+    const char* value = std::getenv(name);
+    return value != nullptr && *value != '\0' ? value : std::move(fallback);
+}
+
+std::string hubHome() {
+    return hubVariable("HF_HOME", hubVariable("XDG_CACHE_HOME", hubVariable("HOME") + "/.cache") + "/huggingface");
+}
+
+std::string firstLineOf(const std::filesystem::path& path) {
+    try {
+        const std::string text = readFile(path, 4096);
+        return std::string(trimmed(splitAt(text, '\n').front()));
+    } catch (const InputError&) {
+        return "";
+    }
+}
+
+std::string hubToken() {
+    const std::string token = hubVariable("HF_TOKEN", hubVariable("HUGGING_FACE_HUB_TOKEN"));
+    return token.empty() ? firstLineOf(hubVariable("HF_TOKEN_PATH", hubHome() + "/token"))
+                         : std::string(trimmed(splitAt(token, '\n').front()));
+}
+
+struct Curl {
+    SystemLibrary library{"libcurl.so.4"};
+    decltype(curl_easy_init)* init = library.function<decltype(curl_easy_init)>("curl_easy_init");
+    decltype(curl_easy_cleanup)* cleanup = library.function<decltype(curl_easy_cleanup)>("curl_easy_cleanup");
+    decltype(curl_easy_setopt)* set = library.function<decltype(curl_easy_setopt)>("curl_easy_setopt");
+    decltype(curl_easy_perform)* perform = library.function<decltype(curl_easy_perform)>("curl_easy_perform");
+    decltype(curl_easy_getinfo)* info = library.function<decltype(curl_easy_getinfo)>("curl_easy_getinfo");
+    decltype(curl_easy_strerror)* describe = library.function<decltype(curl_easy_strerror)>("curl_easy_strerror");
+};
+
+struct HttpReply {
+    std::string failure;  ///< Set if no reply came.
+    long status = 0;
+    std::string body;
+    std::string redirect;
+};
+
+std::size_t appendToReply(char* bytes, std::size_t /*one*/, std::size_t count, void* target) {
+    std::string& body = *static_cast<std::string*>(target);
+    body.append(bytes, count);
+    return body.size() <= kMostHubBytes ? count : 0;
+}
+
+HttpReply httpGet(const std::string& url, const std::string& token, long timeoutMs) {
+    static const Curl curl;
+    const std::unique_ptr<CURL, decltype(curl.cleanup)> handle(curl.init != nullptr ? curl.init() : nullptr,
+                                                               curl.cleanup);
+    if (!handle) {
+        return {.failure = "libcurl is not installed"};
+    }
+    HttpReply reply;
+    const std::string agent = fmt::format("headcheck/{}", headcheckVersion());
+    curl.set(handle.get(), CURLOPT_URL, url.c_str());
+    curl.set(handle.get(), CURLOPT_PROTOCOLS_STR, "http,https");
+    curl.set(handle.get(), CURLOPT_USERAGENT, agent.c_str());
+    curl.set(handle.get(), CURLOPT_NOSIGNAL, 1L);
+    curl.set(handle.get(), CURLOPT_TIMEOUT_MS, timeoutMs);
+    curl.set(handle.get(), CURLOPT_WRITEFUNCTION, appendToReply);
+    curl.set(handle.get(), CURLOPT_WRITEDATA, &reply.body);
+    if (const std::string bundle = hubVariable("REQUESTS_CA_BUNDLE", hubVariable("SSL_CERT_FILE")); !bundle.empty()) {
+        curl.set(handle.get(), CURLOPT_CAINFO, bundle.c_str());
+    }
+    if (!token.empty()) {
+        curl.set(handle.get(), CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+        curl.set(handle.get(), CURLOPT_XOAUTH2_BEARER, token.c_str());
+    }
+    if (const CURLcode code = curl.perform(handle.get()); code != CURLE_OK) {
+        return {.failure = code == CURLE_WRITE_ERROR ? "the file is larger than 16 MiB" : curl.describe(code)};
+    }
+    const char* redirect = nullptr;
+    curl.info(handle.get(), CURLINFO_RESPONSE_CODE, &reply.status);
+    curl.info(handle.get(), CURLINFO_REDIRECT_URL, &redirect);
+    reply.redirect = redirect != nullptr ? redirect : "";
+    return reply;
+}
+
+/// "https://host:port/", with its slash, so that no other host's address starts with it.
+std::string originOf(const std::string& url) {
+    const std::size_t scheme = url.find("://");
+    return url.substr(0, url.find('/', scheme == std::string::npos ? 0 : scheme + 3)) + "/";
+}
+
+HubAnswer answerOf(HttpReply reply, std::string_view id, bool hadToken) {
+    using Status = HubAnswer::Status;
+    if (reply.status == 200) {
+        return {Status::Found, std::move(reply.body)};
+    }
+    if (reply.status == 404) {
+        return {Status::Missing, fmt::format("The hub has no model {} with a config.json. Check the spelling.", id)};
+    }
+    if (reply.status == 401 || reply.status == 403) {
+        return {
+            Status::Refused,
+            fmt::format("The hub refused {}: it is gated, private or misspelt. Accept its licence on its page, and {}.",
+                        id, hadToken ? "check that HF_TOKEN is that account's" : "set HF_TOKEN")};
+    }
+    return {Status::Unreachable,
+            fmt::format("The hub did not give {} ({}). Try again later.", id,
+                        reply.failure.empty() ? fmt::format("HTTP status {}", reply.status) : reply.failure)};
+}
+
+}  // namespace
+
+bool hubIsOffline() {
+    const std::string value = lowerCase(hubVariable("HF_HUB_OFFLINE"));
+    return value == "1" || value == "true" || value == "yes" || value == "on";
+}
+
+HubAnswer fetchFromHub(std::string_view id, std::string_view file) {
+    using Clock = std::chrono::steady_clock;
+    std::string endpoint = hubVariable("HF_ENDPOINT", "https://huggingface.co");
+    endpoint.erase(endpoint.find_last_not_of('/') + 1);
+    const std::string token = hubToken();
+    const double seconds = std::clamp(parseNumber(hubVariable("HF_HUB_DOWNLOAD_TIMEOUT")).value_or(10), 0.01, 3600.0);
+    const auto deadline = Clock::now() + std::chrono::milliseconds(static_cast<long>(seconds * 1000));
+
+    // Redirects are followed here, not by libcurl, so that each address decides anew whether it gets the token.
+    HttpReply reply{.redirect = fmt::format("{}/{}/resolve/main/{}", endpoint, id, file)};
+    for (int hop = 0; hop <= kMostRedirects && !reply.redirect.empty(); ++hop) {
+        const long left = std::chrono::duration_cast<std::chrono::milliseconds>(deadline - Clock::now()).count();
+        reply =
+            httpGet(reply.redirect, reply.redirect.starts_with(originOf(endpoint)) ? token : "", std::max(left, 1L));
+    }
+    return answerOf(std::move(reply), id, !token.empty());
+}
+
+std::optional<std::filesystem::path> findInHubCache(std::string_view id) {
+    const std::filesystem::path cache =
+        hubVariable("HF_HUB_CACHE", hubVariable("HUGGINGFACE_HUB_CACHE", hubHome() + "/hub"));
+    const std::filesystem::path repository = cache / ("models--" + replaceAll(id, "/", "--"));
+    std::error_code ignored;
+    const std::string main = firstLineOf(repository / "refs" / "main");
+    std::optional<std::filesystem::path> found;
+    for (const auto& snapshot : std::filesystem::directory_iterator(repository / "snapshots", ignored)) {
+        if (std::filesystem::exists(snapshot.path() / "config.json", ignored) &&
+            (!found || snapshot.path().filename() == main)) {
+            found = snapshot.path();
+        }
+    }
+    return found;
+}
+
+}  // namespace headcheck

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/support/json.h"
+
+namespace headcheck {
+
+/// Whether the name has the form "org/name" or "name" of a repository on the hub, rather than that of a path.
+bool isRepositoryId(std::string_view name);
+
+/// A known model that a name most likely stands for.
+struct NameMatch {
+    std::string id;
+    /// A quantization_config for the format that the name tells, where no known checkpoint has that format; else null.
+    Json quantization;
+};
+
+/// For a path from another machine, or a repository that cannot be reached.
+std::optional<NameMatch> matchModelName(std::string_view name, const std::vector<std::string>& ids);
+
+/// Whether two names tell of one model, apart from who published it and how its weights are stored.
+bool nameSameModel(std::string_view left, std::string_view right);
+
+}  // namespace headcheck

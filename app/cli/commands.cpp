@@ -1,0 +1,11 @@
+#include "app/cli/commands.h"
+
+namespace headcheck {
+
+std::vector<std::unique_ptr<Command>> allCommands() {
+    std::vector<std::unique_ptr<Command>> commands;
+    commands.push_back(makeListCommand());
+    return commands;
+}
+
+}  // namespace headcheck

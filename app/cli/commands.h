@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "app/cli/command.h"
+
+namespace headcheck {
+
+std::unique_ptr<Command> makeCheckCommand();
+std::unique_ptr<Command> makeListCommand();
+
+/// In the order of --help.
+std::vector<std::unique_ptr<Command>> allCommands();
+
+}  // namespace headcheck

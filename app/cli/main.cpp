@@ -1,0 +1,49 @@
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "app/cli/command_line.h"
+#include "app/cli/terminal.h"
+#include "engine/support/installation.h"
+
+namespace headcheck {
+namespace {
+
+bool hasDisplay() {
+    for (const char* name : {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"}) {
+        const char* value = std::getenv(name);
+        if (value != nullptr && *value != '\0') {
+            return true;
+        }
+    }
+    return false;
+}
+
+/// Becomes the window. Where that cannot be, prints the verdict that the window would have opened on.
+ExitStatus openWindow(const std::vector<std::string>& files) {
+    if (hasDisplay()) {
+        const std::filesystem::path program = programDir() / "headcheck-gui";
+        execl(program.c_str(), program.c_str(), files.empty() ? nullptr : files.front().c_str(), nullptr);
+    }
+    const std::string reason = hasDisplay() ? "The window (headcheck-gui) is not installed" : "There is no display";
+    if (!files.empty()) {
+        printMessage(reason + ", so here is the verdict.\n");
+        return runCommandLine({"check", files.front()});
+    }
+    printMessage(reason + ", so here is the verdict on an example. For your own set-up, see headcheck --help.\n");
+    const ExitStatus status = runCommandLine({"check", resourceDir() / "examples" / "two-3090s.sh", "--vllm", "0.20.2",
+                                              "--gpu", "RTX 3090", "--gpus", "2", "--offline"});
+    return status == ExitStatus::Failed ? ExitStatus::Done : status;  // The example is meant to fail.
+}
+
+}  // namespace
+}  // namespace headcheck
+
+int main(int argc, char** argv) {
+    const std::vector<std::string> arguments(argv + 1, argv + argc);
+    const bool wantsWindow = arguments.empty() || (arguments.size() == 1 && arguments.front().ends_with(".headcheck"));
+    return static_cast<int>(wantsWindow ? headcheck::openWindow(arguments) : headcheck::runCommandLine(arguments));
+}

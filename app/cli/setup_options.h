@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/catalog/catalog.h"
+#include "app/cli/command.h"
+#include "app/setup/setup.h"
+
+namespace headcheck {
+
+/// What every command that takes a set-up shares: FILE, `-` or the words after `--`, and the overrides.
+class SetupOptions {
+public:
+    /// These options, followed by the command's own.
+    std::vector<Option> with(std::vector<Option> own = {});
+
+    bool given(const Invocation& invocation) const { return !files_.empty() || !invocation.words.empty(); }
+
+    /// Also opens a saved .headcheck file. Throws InputError, also if no set-up was given. Must not outlive this
+    /// object.
+    Setup read(const Invocation& invocation);
+
+    /// With --models and --offline.
+    const Catalog& catalog();
+
+private:
+    Overrides overridden(Overrides overrides) const;
+
+    std::vector<std::string> files_;
+    std::string vllm_;
+    std::string gpu_;
+    std::optional<std::int64_t> gpus_;
+    std::vector<std::string> packages_;
+    std::vector<std::string> modelFolders_;
+    std::string service_;
+    bool offline_ = false;
+    std::unique_ptr<Catalog> catalog_;
+};
+
+/// From --models and --offline. Throws InputError for a folder that is not there.
+CatalogOptions catalogOptions(const std::vector<std::string>& modelFolders, bool offline);
+
+}  // namespace headcheck

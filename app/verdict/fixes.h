@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "app/catalog/catalog.h"
+#include "app/setup/change.h"
+#include "app/setup/setup.h"
+#include "app/verdict/verdict.h"
+
+namespace headcheck {
+
+/// Changes after which every stage passes.
+struct Fix {
+    std::string summary;  ///< "Let the drafter choose its own backend"
+    std::string cost;     ///< "You lose nothing."
+    std::string effect;   ///< "The target runs on TRITON_ATTN and the drafter on FLEX_ATTENTION."
+    std::vector<Change> changes;
+    Setup setup;      ///< With the changes made.
+    Verdict verdict;  ///< Of that set-up.
+};
+
+struct FixSearch {
+    std::vector<Fix> fixes;  ///< Up to five that really differ, the least loss first.
+    std::string advice;      ///< If none was found: what would help.
+};
+
+/// Nothing unless `setup` fails.
+FixSearch findFixes(const Setup& setup, const Catalog& catalog);
+
+}  // namespace headcheck

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "app/verdict/deployment.h"
+#include "app/verdict/verdict.h"
+
+namespace headcheck {
+
+/// Adds the failures that pass vLLM's checks and strike later or silently, from resources/known-failures.json, and
+/// marks the cells of the matrix that they concern. Needs `verdict.layers`.
+void addKnownFailures(const Deployment& deployment, Verdict& verdict);
+
+}  // namespace headcheck
