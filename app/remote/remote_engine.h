@@ -1,0 +1,21 @@
+#pragma once
+
+#include <stop_token>
+#include <string>
+
+#include "app/live/engine_client.h"
+
+namespace headcheck {
+
+/// For an EngineClient whose engine runs on `host`; an empty host is this machine. Where the host has no engine, or one
+/// that does not load, the request ends in ErrorKind::EngineMissing: offer copyEngineTo().
+EngineOptions engineOn(const std::string& host);
+
+/// The host's engine and GPUs. Waits for the connection; throws InputError with the cause and the advice.
+Hello greetHost(const std::string& host);
+
+/// Copies this machine's engine, its libraries and the demo into ~/.cache/headcheck on the host, where engineOn() looks
+/// first. Waits; throws InputError.
+void copyEngineTo(const std::string& host, const std::stop_token& stop = {});
+
+}  // namespace headcheck

@@ -1,0 +1,1 @@
+headcheck_tests(remote_tests remote)

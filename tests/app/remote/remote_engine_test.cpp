@@ -1,0 +1,148 @@
+#include "app/remote/remote_engine.h"
+
+#include <atomic>
+#include <fstream>
+
+#include "app/live/child_process.h"
+#include "app/remote/ssh.h"
+#include "engine/support/files.h"
+#include "engine/support/installation.h"
+#include "tests/app/remote/loopback_sshd.h"
+#include "tests/support/test.h"
+
+namespace headcheck {
+namespace {
+
+constexpr int kPatienceMs = 120000;
+
+/// Runs of the demo on one host, one after the other.
+class DemoOn {
+public:
+    explicit DemoOn(const std::string& host)
+        : client_({.onEvent = [this](RequestId, const RunEvent& event) { hear(event); }}, engineOn(host)) {}
+
+    RequestId start(int newTokens) {
+        steps_ = 0;
+        ended_ = false;
+        return client_.submit({.device = "cpu", .prompts = {{.tokenIds = {40, 41, 42}}}, .newTokens = newTokens});
+    }
+
+    bool waitUntilUnderWay() const {
+        return QTest::qWaitFor([&] { return steps_ > 2 || ended_; }, kPatienceMs) && !ended_;
+    }
+
+    template <typename Ending>
+    Ending waitFor() const {
+        const bool ended = QTest::qWaitFor([&] { return ended_.load(); }, kPatienceMs);
+        return ended && std::holds_alternative<Ending>(last_) ? std::get<Ending>(last_) : Ending{};
+    }
+
+    EngineClient& client() { return client_; }
+
+private:
+    void hear(const RunEvent& event) {
+        steps_ += std::holds_alternative<StepTime>(event) ? 1 : 0;
+        if (endsRequest(event)) {
+            last_ = event;
+            ended_ = true;
+        }
+    }
+
+    std::atomic<int> steps_ = 0;
+    std::atomic<bool> ended_ = false;
+    RunEvent last_;
+    EngineClient client_;
+};
+
+bool stillRuns(int process) {
+    std::string command;
+    return !!std::getline(std::ifstream("/proc/" + std::to_string(process) + "/cmdline"), command);
+}
+
+}  // namespace
+
+class RemoteEngineTest : public QObject {
+    Q_OBJECT
+
+    test::LoopbackSshd sshd_;
+
+    std::filesystem::path installedEngine() const { return sshd_.home() / "bin/headcheck-engine"; }
+
+    void installEngine(const std::string& script) const {
+        std::filesystem::create_directories(installedEngine().parent_path());
+        writeFileAtomically(installedEngine(), "#!/bin/sh\n" + script + "\n");
+        std::filesystem::permissions(installedEngine(), std::filesystem::perms::owner_all);
+    }
+
+private slots:
+    void wordsArriveAsTheyWereSent() {
+        const std::string word = "it's $HOME; `x` \"y\" \\ *";
+        ChildProcess echo(commandOnHost("box", R"(printf '%s\n' "$1")", {word}));
+        QCOMPARE(echo.readLine(std::chrono::milliseconds(kPatienceMs)).value_or(echo.log()), word);
+    }
+
+    void namesEachWayToFail_data() {
+        QTest::addColumn<QString>("host");
+        QTest::addColumn<QString>("message");
+        QTest::newRow("login") << "stranger" << "The login was refused by stranger";
+        QTest::newRow("unknown key") << "unknown" << "The host key is not known for unknown";
+        QTest::newRow("changed key") << "changed" << "The host key has changed for changed";
+        QTest::newRow("no server") << "off" << "There is no connection to off";
+        QTest::newRow("an option") << "-V" << "'-V' is not a host";
+        QTest::newRow("a space") << "my box" << "'my box' is not a host";
+    }
+
+    void namesEachWayToFail() {
+        QFETCH(QString, host);
+        QFETCH(QString, message);
+        VERIFY_CONTAINS(test::errorOf([&] { greetHost(host.toStdString()); }), message.toStdString());
+    }
+
+    void namesAnotherProtocol() {
+        installEngine(R"(echo 'Welcome'; echo '{"type": "hello", "protocol": 99}'; cat)");
+        VERIFY_CONTAINS(test::errorOf([] { greetHost("box"); }), "speaks protocol 99");
+    }
+
+    void namesAMissingLibrary() {
+        installEngine("echo 'headcheck-engine: error while loading shared libraries: libfmt.so.9' >&2; exit 127");
+        VERIFY_CONTAINS(test::errorOf([] { greetHost("box"); }), "lacks a library: headcheck-engine: error while");
+    }
+
+    void copiesAMissingEngine() {
+        std::filesystem::remove(installedEngine());
+        if (!std::filesystem::exists("/bin/headcheck-engine")) {
+            VERIFY_CONTAINS(test::errorOf([] { greetHost("box"); }), "The engine is not installed on box");
+        }
+        copyEngineTo("box");
+        QCOMPARE(greetHost("box").version, std::string(headcheckVersion()));
+    }
+
+    void runsCancelsAndSurvivesALostConnection() {
+        DemoOn here("");
+        here.start(8);
+        const std::vector<int> expected = here.waitFor<RunResult>().sequences.at(0).tokens;
+        QCOMPARE(expected.size(), 8U);
+
+        DemoOn box("box");
+        const RequestId cancelled = box.start(1900);
+        QVERIFY(box.waitUntilUnderWay());
+        box.client().cancel(cancelled);
+        QCOMPARE(box.waitFor<RunError>().kind, ErrorKind::Cancelled);
+
+        box.start(1900);
+        QVERIFY(box.waitUntilUnderWay());
+        const std::vector<int> engines = sshd_.processes("headcheck-engine");
+        QVERIFY(!engines.empty());
+        sshd_.dropConnections();
+        VERIFY_CONTAINS(box.waitFor<RunError>().message, "The connection was lost to box");
+        QTRY_VERIFY_WITH_TIMEOUT(std::ranges::none_of(engines, stillRuns), kPatienceMs);
+
+        box.start(8);
+        QCOMPARE(box.waitFor<RunResult>().sequences.at(0).tokens, expected);
+    }
+};
+HEADCHECK_TEST(RemoteEngineTest)
+
+}  // namespace headcheck
+
+#include "remote_engine_test.moc"
