@@ -1,0 +1,79 @@
+// Combines the splits' normalized outputs, each weighted by its sum of weights. A few lanes share 8 columns of a row,
+// so that none has more than 8 splits and all loads are in flight at once.
+
+#include <bit>
+
+#include "kernels/attention/cuda/launch.h"
+#include "kernels/attention/cuda/softmax.cuh"
+
+namespace headcheck::kernels::attention {
+namespace {
+
+constexpr int kMergeThreads = 256;
+constexpr int kSplitsPerLane = 8;
+static_assert(kMostSplits <= 32 * kSplitsPerLane, "one warp must hold all splits of a column");
+
+__global__ void __launch_bounds__(kMergeThreads) mergeKernel(const __grid_constant__ FlashCall call, unsigned lanes) {
+    releaseNext();
+    const unsigned chunksPerRow = call.problem.headSize / 8;
+    const unsigned chunks = call.outputRows * chunksPerRow;
+    const unsigned thread = blockIdx.x * kMergeThreads + threadIdx.x;
+    const unsigned chunksPerWarp = 32 / lanes;
+    const unsigned chunk = thread / 32 * chunksPerWarp + thread % chunksPerWarp;
+    const unsigned lane = thread % 32 / chunksPerWarp;
+    const unsigned row = chunk / chunksPerRow;
+    awaitPrevious();
+
+    float logSums[kSplitsPerLane];
+    uint4 partials[kSplitsPerLane];
+    float top = kNoTop;
+#pragma unroll
+    for (int i = 0; i < kSplitsPerLane; ++i) {
+        const unsigned split = lane + i * lanes;
+        const bool real = split < call.splits && chunk < chunks;
+        logSums[i] = real ? __ldcg(call.logSums + split * call.outputRows + row) : -INFINITY;
+        partials[i] = real ? __ldcg(reinterpret_cast<const uint4*>(call.partials) + split * chunks + chunk) : uint4{};
+        top = fmaxf(top, logSums[i]);
+    }
+    for (unsigned distance = chunksPerWarp; distance < 32; distance *= 2) {
+        top = fmaxf(top, __shfl_xor_sync(~0U, top, distance));
+    }
+
+    float sum = 0;
+    float outputs[8] = {};
+#pragma unroll
+    for (int i = 0; i < kSplitsPerLane; ++i) {
+        const float weight = power2(logSums[i] - top);
+        const std::uint32_t words[4] = {partials[i].x, partials[i].y, partials[i].z, partials[i].w};
+        sum += weight;
+#pragma unroll
+        for (int j = 0; j < 8; ++j) {
+            outputs[j] += weight * __uint_as_float(j % 2 == 0 ? words[j / 2] << 16 : words[j / 2] & 0xffff0000U);
+        }
+    }
+    for (unsigned distance = chunksPerWarp; distance < 32; distance *= 2) {
+        sum += __shfl_xor_sync(~0U, sum, distance);
+#pragma unroll
+        for (float& output : outputs) {
+            output += __shfl_xor_sync(~0U, output, distance);
+        }
+    }
+    if (lane == 0 && chunk < chunks) {
+        const float factor = sum == 0 ? 0 : __fdividef(1, sum);
+        const auto word = [&](int i) { return packBf16(outputs[2 * i] * factor, outputs[2 * i + 1] * factor); };
+        static_cast<uint4*>(call.tensors.output)[chunk] = make_uint4(word(0), word(1), word(2), word(3));
+    }
+}
+
+}  // namespace
+
+void mergeSplits(const FlashCall& call, const AttentionDevice& device) {
+    if (call.splits == 1) {
+        return;
+    }
+    const unsigned lanes = std::bit_ceil(static_cast<unsigned>(ceilDiv(call.splits, kSplitsPerLane)));
+    const auto blocks = static_cast<int>(ceilDiv(call.outputRows * call.problem.headSize / 8 * lanes, kMergeThreads));
+    launchOverlapped(reinterpret_cast<const void*>(mergeKernel), {blocks, kMergeThreads}, {&call, &lanes}, device);
+}
+
+}  // namespace headcheck::kernels::attention

@@ -1,0 +1,49 @@
+// The tile shapes of the portable backend.
+
+#include "kernels/attention/cuda/portable.cuh"
+#include "kernels/attention/gpu.h"
+
+namespace headcheck::kernels::attention {
+namespace {
+
+struct PortableKernel {
+    const void* function;
+    int rows;
+    int threads;
+    int sharedBytes;
+};
+
+template <int kHeadSize, int kSlices, int kKeys, AttentionType kCache>
+PortableKernel portableOf() {
+    using Shape = PortableShape<kHeadSize, kSlices, kKeys, kCache>;
+    return {reinterpret_cast<const void*>(portableKernel<Shape>), Shape::kRows, Shape::kThreads, Shape::kSharedBytes};
+}
+
+/// Few rows leave warps to spare, which then slice the head four ways.
+template <AttentionType kCache>
+PortableKernel choosePortable(int headSize, bool fewRows) {
+    switch (headSize) {
+    case 64:
+        return portableOf<64, 1, 64, kCache>();
+    case 128:
+        return fewRows ? portableOf<128, 4, 32, kCache>() : portableOf<128, 1, 64, kCache>();
+    case 256:
+        return fewRows ? portableOf<256, 4, 32, kCache>() : portableOf<256, 1, 32, kCache>();
+    default:
+        return fewRows ? portableOf<512, 4, 16, kCache>() : portableOf<512, 2, 16, kCache>();
+    }
+}
+
+}  // namespace
+
+void attendPortable(const AttentionProblem& problem, const AttentionTensors& tensors, const AttentionDevice& device) {
+    const bool fewRows = problem.queries * (problem.queryHeads / problem.kvHeads) <= kFewRows;
+    const PortableKernel kernel = problem.cache.type == AttentionType::Fp8
+                                      ? choosePortable<AttentionType::Fp8>(problem.headSize, fewRows)
+                                      : choosePortable<AttentionType::Bfloat16>(problem.headSize, fewRows);
+    const FlashCall call = planFlashCall(problem, tensors, device, kernel.rows, device.multiprocessors);
+    launchOverlapped(kernel.function, {call.items, kernel.threads, kernel.sharedBytes}, {&call}, device);
+    mergeSplits(call, device);
+}
+
+}  // namespace headcheck::kernels::attention

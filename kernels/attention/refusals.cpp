@@ -1,0 +1,140 @@
+// What each backend accepts.
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <bit>
+#include <stdexcept>
+
+#include "kernels/attention.h"
+#include "kernels/attention/flash_call.h"
+#include "kernels/attention/gpu.h"
+#include "kernels/attention/mask.h"
+#include "kernels/attention/reference.h"
+
+namespace headcheck::kernels {
+namespace {
+
+using Reasons = std::vector<std::string>;
+
+/// Faults of the problem itself, which no backend can run.
+Reasons faultsOf(const AttentionProblem& problem) {
+    const KvLayout& cache = problem.cache;
+    if (std::min({problem.batch, problem.queries, problem.maxKeys, problem.queryHeads, problem.kvHeads,
+                  problem.headSize, cache.pagesPerSequence, cache.poolPages}) < 1) {
+        return {"the batch, queries, keys, heads, head size and pages must each be at least 1"};
+    }
+    Reasons reasons;
+    if (problem.queryHeads % problem.kvHeads != 0) {
+        reasons.push_back(
+            fmt::format("{} query heads cannot share {} KV heads evenly", problem.queryHeads, problem.kvHeads));
+    }
+    if (problem.headSize > attention::kLargestHead) {
+        reasons.push_back(fmt::format("head size {} is over {}", problem.headSize, attention::kLargestHead));
+    }
+    if (problem.mask.window < 0) {
+        reasons.emplace_back("the window is negative");
+    }
+    if (problem.activations == AttentionType::Fp8) {
+        reasons.emplace_back("queries cannot be FP8");
+    }
+    const std::int64_t slots = std::int64_t{cache.pagesPerSequence} * cache.pageSize;
+    if (cache.pageSize < attention::kPieceKeys || !std::has_single_bit(static_cast<unsigned>(cache.pageSize))) {
+        reasons.push_back(fmt::format("page size {} is not a power of two of at least 16", cache.pageSize));
+    } else if (const int needed = attention::mostKeysSeen(problem, problem.queries); slots < needed) {
+        reasons.push_back(fmt::format("a sequence's pages hold {} keys, and the call may read {}", slots, needed));
+    }
+    return reasons;
+}
+
+Reasons flashRefusals(const AttentionProblem& problem, const AttentionDevice& device,
+                      std::initializer_list<int> headSizes, int sharedBytes) {
+    Reasons reasons;
+    if (std::ranges::find(headSizes, problem.headSize) == headSizes.end()) {
+        reasons.push_back(fmt::format("head size {} is not one of {}", problem.headSize, fmt::join(headSizes, ", ")));
+    }
+    if (problem.activations != AttentionType::Bfloat16 || problem.cache.type == AttentionType::Float32) {
+        reasons.emplace_back("takes no fp32 queries or cache");
+    }
+    if (!(problem.scale > 0)) {
+        reasons.emplace_back("the scale must be positive");
+    }
+    if (device.sharedBytes < sharedBytes) {
+        reasons.push_back(fmt::format("needs {} KB of shared memory, and the GPU has {}", sharedBytes / 1024,
+                                      device.sharedBytes / 1024));
+    }
+    return reasons;
+}
+
+std::string wrongCapability(std::string_view wanted, const AttentionDevice& device) {
+    return fmt::format("needs compute capability {}, and the GPU has {}.{}", wanted, device.capability / 10,
+                       device.capability % 10);
+}
+
+Reasons portableRefusals(const AttentionProblem& problem, const AttentionDevice& device) {
+    Reasons reasons = flashRefusals(problem, device, {64, 128, 256, 512}, attention::kPortableSharedBytes);
+    if (device.capability < 80) {
+        reasons.push_back(wrongCapability("8.0 or later", device));
+    }
+    return reasons;
+}
+
+Reasons hopperRefusals(const AttentionProblem& problem, const AttentionDevice& device) {
+    if (device.capability != 90) {
+        return {wrongCapability("9.0", device)};
+    }
+    Reasons reasons = flashRefusals(problem, device, {128, 256, 512}, attention::kHopperSharedBytes);
+    if (problem.cache.type == AttentionType::Fp8) {
+        reasons.emplace_back("takes no FP8 cache");
+    }
+    if (problem.mask.window > 0 && problem.mask.window < attention::kPieceKeys) {
+        reasons.push_back(fmt::format("takes no window under {} keys", attention::kPieceKeys));
+    }
+    if (!attention::kHopperBuilt) {
+        reasons.emplace_back("this build has no kernels for sm_90a");
+    }
+    return reasons;
+}
+
+}  // namespace
+
+std::vector<std::string> supports(AttentionBackend backend, const AttentionProblem& problem,
+                                  const AttentionDevice& device) {
+    if (Reasons faults = faultsOf(problem); !faults.empty()) {
+        return faults;
+    }
+    if (!device.cuda) {
+        return backend == AttentionBackend::Reference ? Reasons{} : Reasons{"needs an NVIDIA GPU"};
+    }
+    if (!attention::kCudaBuilt) {
+        return {"this build has no CUDA kernels"};
+    }
+    switch (backend) {
+    case AttentionBackend::Hopper:
+        return hopperRefusals(problem, device);
+    case AttentionBackend::Portable:
+        return portableRefusals(problem, device);
+    case AttentionBackend::Cudnn:
+        if constexpr (attention::kCudnnBuilt) {
+            return attention::cudnnRefusals(problem, device);
+        }
+        return {"this build was made without cuDNN's headers"};
+    case AttentionBackend::Reference:
+        break;
+    }
+    return {};
+}
+
+AttentionBackend bestAttentionBackend(const AttentionProblem& problem, const AttentionDevice& device) {
+    Reasons reasons;
+    for (const auto backend : {AttentionBackend::Hopper, AttentionBackend::Portable, AttentionBackend::Reference}) {
+        reasons = supports(backend, problem, device);
+        if (reasons.empty()) {
+            return backend;
+        }
+    }
+    throw std::invalid_argument(fmt::format("no attention backend can run this: {}", fmt::join(reasons, "; ")));
+}
+
+}  // namespace headcheck::kernels
