@@ -1,3 +1,6 @@
-headcheck_library(support PUBLIC nlohmann_json::nlohmann_json fmt::fmt spdlog::spdlog Threads::Threads)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
+headcheck_library(support PUBLIC nlohmann_json::nlohmann_json fmt::fmt spdlog::spdlog Threads::Threads
+                  PRIVATE PkgConfig::PCRE2)
 set_source_files_properties(installation.cpp PROPERTIES
     COMPILE_DEFINITIONS HEADCHECK_VERSION="${PROJECT_VERSION}")

@@ -1,3 +1,3 @@
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(TEXT_LIBRARIES REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc)
-headcheck_library(text OPTIMIZED PUBLIC support PRIVATE PkgConfig::TEXT_LIBRARIES)
+pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
+headcheck_library(text OPTIMIZED PUBLIC support PRIVATE PkgConfig::UTF8PROC)

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "engine/support/error.h"
+#include "engine/support/pattern.h"
 #include "engine/support/text.h"
-#include "engine/text/text_pattern.h"
 #include "engine/text/unicode.h"
 #include "engine/text/vocabulary.h"
 
@@ -66,8 +66,13 @@ void checkGrowth(std::size_t before, std::size_t after) {
     }
 }
 
+Pattern readPattern(const Json& pattern) {
+    return pattern.contains("String") ? Pattern::literal(pattern.at("String").get<std::string>())
+                                      : Pattern::regex(pattern.at("Regex").get<std::string>());
+}
+
 std::function<std::string(const std::string&)> replaceStep(const Json& settings) {
-    return [pattern = TextPattern::read(settings.at("pattern")), content = shortText(settings, "content")](
+    return [pattern = readPattern(settings.at("pattern")), content = shortText(settings, "content")](
                const std::string& text) { return pattern.replace(text, content); };
 }
 
@@ -80,7 +85,7 @@ std::string applySteps(const std::vector<std::function<std::string(const std::st
     return text;
 }
 
-PreTokenizer::Step splitStep(const TextPattern& pattern, std::string_view behaviour, bool invert = false) {
+PreTokenizer::Step splitStep(const Pattern& pattern, std::string_view behaviour, bool invert = false) {
     const bool removes = behaviour == "Removed";
     const bool joinsPrevious = behaviour == "MergedWithPrevious";
     const bool joinsNext = behaviour == "MergedWithNext";
@@ -91,7 +96,7 @@ PreTokenizer::Step splitStep(const TextPattern& pattern, std::string_view behavi
     return [=](const std::string& word, bool /*atStart*/, PreTokenizer::Words& out) {
         bool first = true;
         bool previous = false;
-        for (const TextPattern::Stretch& stretch : pattern.cut(word)) {
+        for (const Pattern::Stretch& stretch : pattern.cut(word)) {
             const bool matched = stretch.matched != invert;
             const bool joins = matched == previous ? joinsAlike : matched ? joinsPrevious : joinsNext;
             if (joins && !first) {
@@ -125,7 +130,7 @@ void addMetaspaceSteps(const Json& settings, std::vector<PreTokenizer::Step>& st
         steps.push_back(prefixStep(mark, scheme == "first"));
     }
     if (settings.value("split", true)) {
-        steps.push_back(splitStep(TextPattern::literal(mark), "MergedWithNext"));
+        steps.push_back(splitStep(Pattern::literal(mark), "MergedWithNext"));
     }
 }
 
@@ -134,7 +139,7 @@ void addByteLevelSteps(const Json& settings, std::vector<PreTokenizer::Step>& st
         steps.push_back(prefixStep(" ", false));
     }
     if (settings.value("use_regex", true)) {
-        steps.push_back(splitStep(TextPattern::regex(kByteLevelWords), "Isolated"));
+        steps.push_back(splitStep(Pattern::regex(kByteLevelWords), "Isolated"));
     }
     steps.emplace_back(
         [](const std::string& word, bool /*atStart*/, PreTokenizer::Words& out) { out.push_back(spellBytes(word)); });
@@ -174,11 +179,11 @@ std::string Normalizer::operator()(std::string_view text) const {
 PreTokenizer::PreTokenizer(const Json& stage) {
     for (const auto& [type, settings] : stepsOf(stage, "pretokenizers")) {
         if (type == "Split") {
-            steps_.push_back(splitStep(TextPattern::read(settings.at("pattern")),
-                                       settings.at("behavior").get<std::string>(), settings.value("invert", false)));
+            steps_.push_back(splitStep(readPattern(settings.at("pattern")), settings.at("behavior").get<std::string>(),
+                                       settings.value("invert", false)));
         } else if (type == "Digits") {
             const bool singly = settings.value("individual_digits", false);
-            steps_.push_back(splitStep(TextPattern::regex(R"(\p{N})"), singly ? "Isolated" : "Contiguous"));
+            steps_.push_back(splitStep(Pattern::regex(R"(\p{N})"), singly ? "Isolated" : "Contiguous"));
         } else if (type == "ByteLevel") {
             addByteLevelSteps(settings, steps_);
         } else if (type == "Metaspace") {
@@ -243,7 +248,7 @@ TokenDecoder::TokenDecoder(const Json& stage) {
         } else if (type == "Replace") {
             steps_.push_back(replaceStep(settings));
         } else if (type == "Metaspace") {
-            steps_.emplace_back([mark = TextPattern::literal(shortText(settings, "replacement"))](
+            steps_.emplace_back([mark = Pattern::literal(shortText(settings, "replacement"))](
                                     const std::string& token) { return mark.replace(token, " "); });
             dropsLeadingSpace_ = prependScheme(settings) != "never";
         } else if (type == "ByteFallback") {

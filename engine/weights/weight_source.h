@@ -27,6 +27,9 @@ public:
         std::vector<MatrixPart> parts;
         std::int64_t experts = 1;
         bool asTable = false;  ///< Bf16, whatever is stored.
+
+        /// As Bf16.
+        kernels::WeightShape denseShape() const;
     };
 
     virtual ~WeightSource() = default;
@@ -47,6 +50,9 @@ std::unique_ptr<WeightSource> openCheckpoint(const std::filesystem::path& folder
 
 /// Random weights in the format that `spec` names, scaled so that activations and attention scores stay near 1.
 std::unique_ptr<WeightSource> syntheticWeights(const ModelSpec& spec);
+
+/// Throws InputError, naming `source`, for a quantization that the engine does not run. Both of the above call it.
+void requireKnownEncoding(const ModelSpec& spec, const std::string& source);
 
 /// Whether a folder holds safetensors, whole or not.
 bool holdsWeights(const std::filesystem::path& folder);

@@ -1,4 +1,4 @@
-#include "engine/text/text_pattern.h"
+#include "engine/support/pattern.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <fmt/format.h>
@@ -17,7 +17,7 @@ std::string pcreMessage(int error) {
     return reinterpret_cast<const char*>(message.data());
 }
 
-// The patterns are written for Oniguruma, whose \s leaves out U+180E where PCRE2's takes it.
+// PCRE2's \s takes U+180E, unlike that of Python and of the tokenizers library.
 std::string withUnicodeSpaces(std::string_view expression) {
     std::string result;
     for (std::size_t at = 0; at < expression.size();) {
@@ -30,7 +30,7 @@ std::string withUnicodeSpaces(std::string_view expression) {
 
 }  // namespace
 
-TextPattern::TextPattern(const std::string& expression, unsigned options) {
+Pattern::Pattern(const std::string& expression, unsigned options) {
     int error = 0;
     PCRE2_SIZE place = 0;
     code_.reset(pcre2_compile(reinterpret_cast<PCRE2_SPTR>(expression.data()), expression.size(), options | PCRE2_UTF,
@@ -42,20 +42,15 @@ TextPattern::TextPattern(const std::string& expression, unsigned options) {
     pcre2_jit_compile(code_.get(), PCRE2_JIT_COMPLETE);
 }
 
-TextPattern TextPattern::regex(std::string_view expression) {
+Pattern Pattern::regex(std::string_view expression) {
     return {withUnicodeSpaces(expression), PCRE2_UCP | PCRE2_MULTILINE | PCRE2_NEVER_BACKSLASH_C};
 }
 
-TextPattern TextPattern::literal(std::string_view text) {
+Pattern Pattern::literal(std::string_view text) {
     return {std::string(text), PCRE2_LITERAL};
 }
 
-TextPattern TextPattern::read(const Json& pattern) {
-    return pattern.contains("String") ? literal(pattern.at("String").get<std::string>())
-                                      : regex(pattern.at("Regex").get<std::string>());
-}
-
-std::vector<TextPattern::Stretch> TextPattern::cut(std::string_view text) const {
+std::vector<Pattern::Stretch> Pattern::cut(std::string_view text) const {
     const std::unique_ptr<pcre2_match_data, void (*)(pcre2_match_data*)> match(pcre2_match_data_create(1, nullptr),
                                                                                pcre2_match_data_free);
     std::vector<Stretch> stretches;
@@ -68,7 +63,7 @@ std::vector<TextPattern::Stretch> TextPattern::cut(std::string_view text) const 
             break;
         }
         if (result < 0) {
-            throw InputError(fmt::format("the tokenizer's pattern failed on this text: {}", pcreMessage(result)));
+            throw InputError(fmt::format("a pattern failed on this text: {}", pcreMessage(result)));
         }
         const PCRE2_SIZE* bounds = pcre2_get_ovector_pointer(match.get());
         if (bounds[0] > at) {
@@ -80,7 +75,7 @@ std::vector<TextPattern::Stretch> TextPattern::cut(std::string_view text) const 
     return stretches;
 }
 
-std::string TextPattern::replace(std::string_view text, std::string_view replacement) const {
+std::string Pattern::replace(std::string_view text, std::string_view replacement) const {
     std::string result;
     for (const Stretch& stretch : cut(text)) {
         result += stretch.matched ? replacement : stretch.text;

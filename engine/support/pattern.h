@@ -5,20 +5,16 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/support/json.h"
-
 struct pcre2_real_code_8;
 
 namespace headcheck {
 
-/// A pattern of tokenizer.json, matched against valid UTF-8.
-class TextPattern {
+/// A regular expression (PCRE2, with Unicode classes) or a literal, matched against valid UTF-8.
+class Pattern {
 public:
     /// Throws InputError for a broken regular expression.
-    static TextPattern regex(std::string_view expression);
-    static TextPattern literal(std::string_view text);
-    /// {"String": ...} or {"Regex": ...}
-    static TextPattern read(const Json& pattern);
+    static Pattern regex(std::string_view expression);
+    static Pattern literal(std::string_view text);
 
     struct Stretch {
         std::string_view text;
@@ -29,7 +25,7 @@ public:
     std::string replace(std::string_view text, std::string_view replacement) const;
 
 private:
-    TextPattern(const std::string& expression, unsigned options);
+    Pattern(const std::string& expression, unsigned options);
 
     std::shared_ptr<pcre2_real_code_8> code_;
 };

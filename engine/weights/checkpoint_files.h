@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "engine/weights/mapped_file.h"
+#include "engine/weights/stored_tensor.h"
+
+namespace headcheck {
+
+/// The tensors of a folder: those of model.safetensors, of the shards that its index names, or else of all its
+/// safetensors files.
+class CheckpointFiles {
+public:
+    /// Checks every header. Throws InputError.
+    explicit CheckpointFiles(const std::filesystem::path& folder);
+
+    /// By a name without the decoder's prefix ("model.language_model."). Null if there is none.
+    const StoredTensor* find(const std::string& name) const;
+    /// Throws the InputError for a tensor that is missing.
+    [[noreturn]] void refuseMissing(const std::string& name) const;
+
+private:
+    std::filesystem::path folder_;
+    std::vector<MappedFile> files_;
+    std::map<std::string, StoredTensor> tensors_;
+    std::string prefix_;
+};
+
+}  // namespace headcheck

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/weights/stored_tensor.h"
+
+namespace headcheck {
+
+inline constexpr std::size_t kMaxSafetensorsHeaderBytes = 100'000'000;
+inline constexpr std::size_t kMaxTensors = 500'000;
+inline constexpr std::size_t kMaxDimensions = 8;
+
+/// The tensors of a file, which point into `bytes`. Throws InputError, naming `source`, unless every tensor lies within
+/// the file, apart from the others, and has the size of its shape.
+std::vector<StoredTensor> readSafetensors(std::string_view bytes, const std::string& source);
+
+}  // namespace headcheck
