@@ -56,18 +56,18 @@ public:
     virtual ~Device() = default;
 
     /// The facts that kernels go by: the hardware's, within the limits.
-    const DeviceFacts& facts() const { return m_facts; }
-    const DeviceFacts& hardware() const { return m_hardware; }
+    const DeviceFacts& facts() const { return facts_; }
+    const DeviceFacts& hardware() const { return hardware_; }
     void limit(const DeviceLimits& limits);
     /// The type of products' inputs: Bf16 on CUDA, F32 on the CPU (which takes Bf16 too).
-    DataType activationType() const { return m_facts.kind == DeviceKind::Cuda ? DataType::Bf16 : DataType::F32; }
+    DataType activationType() const { return facts_.kind == DeviceKind::Cuda ? DataType::Bf16 : DataType::F32; }
 
     /// Uninitialized, and aligned to 256 bytes. Throws OutOfMemory, also past the limit.
     Buffer allocate(size_t bytes);
     OwnedTensor allocate(DataType type, int64_t rows, int64_t columns);
-    size_t allocatedBytes() const { return m_allocated; }
-    size_t peakBytes() const { return m_peak; }
-    void resetPeak() { m_peak = m_allocated; }
+    size_t allocatedBytes() const { return allocated_; }
+    size_t peakBytes() const { return peak_; }
+    void resetPeak() { peak_ = allocated_; }
     /// What can still be allocated.
     size_t freeBytes() const;
 
@@ -101,7 +101,7 @@ public:
     virtual std::unique_ptr<Stopwatch> stopwatch() = 0;
 
 protected:
-    explicit Device(const DeviceFacts& hardware) : m_hardware(hardware), m_facts(hardware) {}
+    explicit Device(const DeviceFacts& hardware) : hardware_(hardware), facts_(hardware) {}
 
     /// Null if there is no room.
     virtual void* reserve(size_t bytes) = 0;
@@ -110,10 +110,10 @@ protected:
     virtual void execute(const Operation& operation) = 0;
 
 private:
-    DeviceFacts m_hardware;
-    DeviceFacts m_facts;
-    size_t m_allocated = 0;
-    size_t m_peak = 0;
+    DeviceFacts hardware_;
+    DeviceFacts facts_;
+    size_t allocated_ = 0;
+    size_t peak_ = 0;
 };
 
 }  // namespace headcheck::kernels

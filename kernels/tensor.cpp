@@ -22,7 +22,7 @@ Tensor Tensor::reshaped(int64_t newRows, int64_t newColumns) const {
 }
 
 Tensor Buffer::view(DataType type, int64_t rows, int64_t columns, size_t byteOffset) const {
-    require(byteOffset + rows * columns * sizeOf(type) <= m_bytes, "a view lies within its buffer");
+    require(byteOffset + rows * columns * sizeOf(type) <= bytes_, "a view lies within its buffer");
     return {static_cast<char*>(data()) + byteOffset, type, rows, columns, columns};
 }
 

@@ -42,15 +42,15 @@ struct Tensor {
 class Buffer {
 public:
     Buffer() = default;
-    Buffer(std::shared_ptr<void> memory, size_t bytes) : m_memory(std::move(memory)), m_bytes(bytes) {}
+    Buffer(std::shared_ptr<void> memory, size_t bytes) : memory_(std::move(memory)), bytes_(bytes) {}
 
-    void* data() const { return m_memory.get(); }
-    size_t bytes() const { return m_bytes; }
+    void* data() const { return memory_.get(); }
+    size_t bytes() const { return bytes_; }
     Tensor view(DataType type, int64_t rows, int64_t columns, size_t byteOffset = 0) const;
 
 private:
-    std::shared_ptr<void> m_memory;
-    size_t m_bytes = 0;
+    std::shared_ptr<void> memory_;
+    size_t bytes_ = 0;
 };
 
 /// A tensor that keeps its memory alive.

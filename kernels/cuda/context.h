@@ -30,8 +30,8 @@ public:
     Context& operator=(const Context&) = delete;
     ~Context();
 
-    Device& device() const { return m_device; }
-    const DeviceFacts& facts() const { return m_device.facts(); }
+    Device& device() const { return device_; }
+    const DeviceFacts& facts() const { return device_.facts(); }
     /// The one stream. Also makes the device the thread's current one.
     cudaStream_t stream() const;
     void launch(const void* kernel, const LaunchShape& shape, void** arguments) const;
@@ -41,17 +41,17 @@ public:
     enum class Slot { Product, Widened, Reordered, Library, Experts, Sampling, Collectives, Count };
     void* scratch(Slot slot, size_t bytes);
     /// `kCounters` integers that are zero between launches: a kernel that counts arrivals in one also resets it.
-    int* counters() const { return static_cast<int*>(m_counters.data()); }
+    int* counters() const { return static_cast<int*>(counters_.data()); }
     static constexpr int kCounters = 16384;
 
     Graph capture(const std::function<void()>& work);
 
 private:
-    Device& m_device;
-    cudaStream_t m_stream = nullptr;
-    std::vector<Buffer> m_scratch;
-    std::vector<Buffer>* m_captured = nullptr;
-    Buffer m_counters;
+    Device& device_;
+    cudaStream_t stream_ = nullptr;
+    std::vector<Buffer> scratch_;
+    std::vector<Buffer>* captured_ = nullptr;
+    Buffer counters_;
 };
 
 /// `device` must be a CUDA device.
