@@ -61,19 +61,22 @@ prepare_cuda() {
     has_toolkit || echo "No CUDA toolkit: the engine runs on the CPU only." >&2
 }
 
-# build PRESET FOLDER [TARGET...]
+# build PRESET FOLDER [-DNAME=VALUE...] [TARGET...]
 build() {
-    local preset=$1 folder=$root/$2
+    local preset=$1 folder=$root/$2 settings=()
     shift 2
+    while [[ ${1:-} == -D* ]]; do
+        settings+=("$1")
+        shift
+    done
     prepare_cuda
     # Configure again only when the answer could differ: Ninja notices changed CMake files by itself.
-    local wanted="$preset $(has_toolkit && echo cuda) ${HEADCHECK_CMAKE_FLAGS:-}"
+    local wanted
+    wanted="$preset ${settings[*]} $(has_toolkit && echo cuda || echo cpu)"
     if [[ ! -f $folder/build.ninja || $(cat "$folder/configured" 2>/dev/null) != "$wanted" ]]; then
-        # shellcheck disable=SC2086
-        cmake -S "$root" --preset "$preset" ${HEADCHECK_CMAKE_FLAGS:-} >&2
+        cmake -S "$root" --preset "$preset" "${settings[@]}" >&2
         echo "$wanted" >"$folder/configured"
     fi
-    if ! ninja -C "$folder" -n "$@" | grep -q 'no work to do'; then
-        ninja -C "$folder" -j "$(nproc)" "$@" >&2 </dev/null
-    fi
+    ninja -C "$folder" -j "$(nproc)" "$@" </dev/null |
+        sed -u '/^ninja: \(no work\|Entering\)/d; /Re-checking globbed/d' >&2
 }

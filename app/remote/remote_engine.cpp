@@ -19,10 +19,10 @@ constexpr std::string_view kNoEngine = "headcheck-engine is not installed";
 
 // The scripts are one line each, as some login shells take no newline inside quotes. $1 is Headcheck's version.
 constexpr const char* kStartEngine =
-    R"(copy=$HOME/.cache/headcheck/engine-$1; if [ -x "$copy/bin/headcheck-engine" ]; then )"
-    R"(LD_LIBRARY_PATH=$copy/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} exec "$copy/bin/headcheck-engine"; fi; )"
-    R"(PATH=$PATH:$HOME/.local/bin; command -v headcheck-engine >/dev/null && exec headcheck-engine; )"
-    R"(echo "$2" >&2; exit 127)";
+    R"(copy=$HOME/.cache/headcheck/engine-$1 absent=$2; shift 2; if [ -x "$copy/bin/headcheck-engine" ]; then )"
+    R"(LD_LIBRARY_PATH=$copy/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} exec "$copy/bin/headcheck-engine" "$@"; fi; )"
+    R"(PATH=$PATH:$HOME/.local/bin; command -v headcheck-engine >/dev/null && exec headcheck-engine "$@"; )"
+    R"(echo "$absent" >&2; exit 127)";
 
 // Unpacked beside its place and then moved, so that a dropped connection leaves no half of an engine.
 constexpr const char* kReceiveEngine =
@@ -73,7 +73,7 @@ std::optional<RunError> explainRemoteExit(const std::string& host, const EngineE
 
 EngineOptions engineOn(const std::string& host) {
     if (host.empty()) {
-        return {};
+        return {.command = {programDir() / "headcheck-engine"}};
     }
     return {.command = commandOnHost(host, kStartEngine, {std::string(headcheckVersion()), std::string(kNoEngine)}),
             .explainExit = [host](const EngineExit& exit) { return explainRemoteExit(host, exit); }};

@@ -1,0 +1,1 @@
+headcheck_library(confirm PUBLIC verdict PRIVATE remote)

@@ -1,0 +1,155 @@
+#include "app/confirm/confirmation.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "app/setup/write.h"
+
+namespace headcheck {
+namespace {
+
+// Further on, vLLM's messages hold its internal objects.
+constexpr std::size_t kComparedMessageBytes = 120;
+
+Stage stageNamed(std::string_view name) {
+    auto stage = Stage::Arguments;
+    while (stage != Stage::Serving && nameOf(stage) != name) {
+        stage = static_cast<Stage>(static_cast<int>(stage) + 1);
+    }
+    return stage;
+}
+
+// The probe runs no kernel and has no real memory, so it speaks for what is recorded, up to the warm-up.
+bool probeWouldMeet(const Finding& finding) {
+    return finding.severity == Severity::Blocker && finding.evidence == Evidence::Recorded &&
+           finding.stage <= Stage::Warmup;
+}
+
+bool sameMessage(const std::string& ours, const std::string& theirs) {
+    const auto start = [](std::string text) {
+        std::erase_if(text, [](unsigned char letter) { return std::isspace(letter) != 0; });
+        return text.substr(0, kComparedMessageBytes);
+    };
+    return start(ours) == start(theirs);
+}
+
+void overruleWithFailure(const InstalledAnswer& installed, Confirmation& result) {
+    Verdict& verdict = result.check.verdict;
+    const std::string error = installed.expect.at("error");
+    const auto first = std::ranges::find_if(verdict.findings, probeWouldMeet);
+    if (first != verdict.findings.end() && sameMessage(first->error, error)) {
+        return;
+    }
+    result.differences.push_back(
+        fmt::format("It fails with \"{}\"; Headcheck expected {}.", error,
+                    first == verdict.findings.end() ? "no refusal there" : fmt::format("\"{}\"", first->error)));
+    const Stage stage = stageNamed(installed.expect.at("stage").get<std::string>());
+    std::erase_if(verdict.findings, [&](const Finding& ours) { return probeWouldMeet(ours) && ours.stage < stage; });
+    const auto later = std::ranges::find_if(verdict.findings, [&](const Finding& ours) { return ours.stage >= stage; });
+    verdict.findings.insert(later, {.id = "installed-refusal",
+                                    .stage = stage,
+                                    .title = "The installed vLLM refuses this set-up",
+                                    .explanation = "Headcheck did not expect this, so it has no fix for it.",
+                                    .error = error,
+                                    .reasons = installed.expect.value("reasons", std::vector<std::string>())});
+    verdict.outcome = Outcome::Fails;
+    verdict.headline = fmt::format("Will not start: the installed vLLM {} refuses it.", installed.vllm);
+}
+
+void overruleWithStart(const InstalledAnswer& installed, Confirmation& result) {
+    Verdict& verdict = result.check.verdict;
+    const auto first = std::ranges::find_if(verdict.findings, probeWouldMeet);
+    const bool expectedRefusal = first != verdict.findings.end();
+    if (expectedRefusal) {
+        result.differences.push_back(fmt::format("It refuses nothing; Headcheck expected \"{}\".", first->error));
+        std::erase_if(verdict.findings, probeWouldMeet);
+    }
+    const Json& backends = installed.expect.at("backends");
+    for (LayerVerdict& layer : verdict.layers) {
+        const std::string backend = backends.value(layer.kind.key, layer.backend);
+        if (backend != layer.backend && !expectedRefusal) {
+            result.differences.push_back(
+                fmt::format("It runs {} on {}; Headcheck expected {}.", layer.kind.key, backend, layer.backend));
+        }
+        layer.backend = backend;
+        if (const auto cell = std::ranges::find(layer.cells, backend, &Cell::backend); cell != layer.cells.end()) {
+            *cell = cell->reasons.empty() ? *cell : Cell{.backend = backend};
+        }
+    }
+    if (const Json kv = installed.expect.value("kv", Json()); kv.is_object() && verdict.memory) {
+        if (kv.at("tokens") != verdict.memory->loggedTokens) {
+            result.differences.push_back(fmt::format("Its cache holds {} tokens; Headcheck expected {}.",
+                                                     dumpJson(kv.at("tokens")), verdict.memory->loggedTokens));
+        }
+    }
+    if (result.agrees()) {
+        return;
+    }
+    if (const Finding* blocker = verdict.firstBlocker()) {
+        verdict.headline = fmt::format("Passes the installed vLLM's checks, and fails later. {}.", blocker->title);
+    } else {
+        verdict.outcome = Outcome::Starts;
+        verdict.headline = fmt::format("Starts: the installed vLLM {} accepts it.", installed.vllm);
+    }
+}
+
+}  // namespace
+
+Confirmation reconcile(const Setup& setup, const Catalog& catalog, const InstalledAnswer& installed) {
+    const Setup asInstalled = applyChanges(
+        setup, {Change::setRelease(installed.vllm), Change::setPackage("transformers", installed.transformers)});
+    Confirmation result{.installed = installed, .check = check(asInstalled, catalog)};
+    result.ours = result.check.verdict;
+    (installed.expect.at("starts").get<bool>() ? overruleWithStart : overruleWithFailure)(installed, result);
+    if (!result.agrees()) {
+        result.check.fixes.clear();  // They rest on the rules that were just shown wrong.
+        result.check.advice.clear();
+    }
+    const auto note = [&](std::string id, std::string title, std::string explanation) {
+        result.check.verdict.add({.id = std::move(id),
+                                  .severity = Severity::Note,
+                                  .stage = Stage::Arguments,
+                                  .title = std::move(title),
+                                  .explanation = std::move(explanation)});
+    };
+    if (!setup.vllm.empty() && setup.vllm != installed.vllm) {
+        note("installed-release", fmt::format("vLLM {} is installed, not {}", installed.vllm, setup.vllm),
+             "Both answers are for the installed one.");
+    }
+    for (const std::string& model : installed.borrowedConfigs) {
+        note("borrowed-config", fmt::format("{} is not on that machine", model),
+             "vLLM was given the config that Headcheck has for it.");
+    }
+    return result;
+}
+
+Json toJson(const Confirmation& confirmation) {
+    const InstalledAnswer& installed = confirmation.installed;
+    Json answer = checkToJson(confirmation.check);
+    answer["agrees"] = confirmation.agrees();
+    answer["differences"] = confirmation.differences;
+    answer["installed"] = {
+        {"vllm", installed.vllm}, {"transformers", installed.transformers}, {"followed_to", installed.followedTo}};
+    answer["installed"].update(installed.expect);
+    answer["predicted"] = {{"outcome", nameOf(confirmation.ours.outcome)}, {"headline", confirmation.ours.headline}};
+    return answer;
+}
+
+std::string asTestCase(const Confirmation& confirmation) {
+    const Check& check = confirmation.check;
+    Setup bare = check.setup;
+    bare.environment.clear();
+    return dumpJson({{"id", confirmation.installed.vllm + "-confirmed"},
+                     {"vllm", confirmation.installed.vllm},
+                     {"gpu", check.deployment.gpu.name},
+                     {"gpus", check.deployment.gpus},
+                     {"command", serveCommand(bare)},
+                     {"env", probedVariables(check.setup)},
+                     {"packages", {{"transformers", confirmation.installed.transformers}}},
+                     {"expect", confirmation.installed.expect},
+                     {"followed_to", confirmation.installed.followedTo}}) +
+           '\n';
+}
+
+}  // namespace headcheck

@@ -1,0 +1,74 @@
+#include "app/confirm/installed_vllm.h"
+
+#include "app/verdict/deployment.h"
+
+namespace headcheck {
+namespace {
+
+Json pretendedGpu(const Gpu& gpu) {
+    return {{"name", gpu.name},
+            {"capability", {gpu.capability / 10, gpu.capability % 10}},
+            {"memory_mib", gpu.nvmlMemoryBytes / kMib},
+            {"multiprocessors", gpu.multiprocessors},
+            {"shared_memory_kib", gpu.sharedMemoryBytes / 1024},
+            {"integrated", gpu.integrated}};
+}
+
+Json namedModels(const Deployment& deployment) {
+    Json models = Json::array();
+    const auto add = [&](const std::string& name, const std::shared_ptr<const Model>& model) {
+        if (model && !name.empty()) {
+            models.push_back({{"name", name}, {"config", model->config}});
+        }
+    };
+    // A drafter that is given as the model names its target by its id.
+    const bool drafterAsModel = deployment.modelName == deployment.drafterName;
+    add(drafterAsModel && deployment.model ? deployment.model->id : deployment.modelName, deployment.model);
+    if (deployment.speculation) {
+        add(deployment.drafterName, deployment.speculation->drafter);
+    }
+    return models;
+}
+
+}  // namespace
+
+Json probedVariables(const Setup& setup) {
+    Json variables = Json::object();
+    for (const auto& [name, value] : setup.environment) {
+        if (name.starts_with("VLLM_")) {
+            variables[name] = value;
+        }
+    }
+    return variables;
+}
+
+InstalledAnswer askInstalledVllm(const Setup& setup, const Catalog& catalog, const ProbeOptions& options) {
+    const Deployment deployment = resolve(setup, catalog);
+    if (!deployment.gpu.isNvidia()) {
+        throw InputError("confirm can pretend NVIDIA's GPUs only, and this is " + deployment.gpu.name);
+    }
+    Json request{{"task", "launch"},
+                 {"words", Json::array()},
+                 {"environment", probedVariables(setup)},
+                 {"gpu", pretendedGpu(deployment.gpu)},
+                 {"gpus", deployment.gpus},
+                 {"models", namedModels(deployment)}};
+    for (const Argument& word : setup.words) {
+        request["words"].push_back(word.text);
+    }
+    InstalledAnswer answer;
+    runProbe(request, options, [&](const Json& event) {
+        if (event.at("event") == "installed") {
+            answer.vllm = event.at("vllm");
+            answer.transformers = event.at("transformers");
+        } else if (event.at("event") == "borrowed_config") {
+            answer.borrowedConfigs.push_back(event.at("model"));
+        } else if (event.at("event") == "answer") {
+            answer.expect = event.at("expect");
+            answer.followedTo = event.at("followed_to");
+        }
+    });
+    return answer;
+}
+
+}  // namespace headcheck

@@ -1,0 +1,125 @@
+"""Answers request.json, which lies beside it, with the vLLM of this Python. Events go to standard output as lines.
+
+It loads no weights and starts no server. Remote code runs only if the operator's own words ask for it.
+"""
+
+import contextlib
+import ctypes
+import importlib.metadata
+import json
+import os
+import sys
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import fake_hub
+from isolation import isolate
+
+Json = dict[str, Any]
+Emit = Callable[[Json], None]
+HERE = Path(__file__).parent
+
+
+class ProbeError(Exception):
+    """There is no answer; the message says why."""
+
+
+def installed(package: str) -> str:
+    try:
+        return importlib.metadata.version(package)
+    except importlib.metadata.PackageNotFoundError:
+        raise ProbeError(
+            f"{package} is not installed for {sys.executable}. Name the interpreter that has vLLM with --python."
+        ) from None
+
+
+def driver_library() -> Path:
+    """vLLM's extensions link to the driver. Where there is none, the toolkit's stub lets them load."""
+    toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
+    for library in (Path("libcuda.so.1"), toolkit / "lib64/stubs/libcuda.so"):
+        with contextlib.suppress(OSError):
+            ctypes.CDLL(str(library))
+            return library
+    raise ProbeError("vLLM cannot be loaded there: it needs NVIDIA's driver, or a CUDA toolkit in CUDA_HOME.")
+
+
+def configs_on_this_machine(name: str) -> list[Path]:
+    folder = Path(name).expanduser()
+    if not folder.is_dir():
+        from huggingface_hub import try_to_load_from_cache
+
+        with contextlib.suppress(ValueError):  # Not the form of a repository's name.
+            if isinstance(cached := try_to_load_from_cache(name, "config.json"), str):
+                folder = Path(cached).parent
+    return [*folder.glob("*config.json"), *folder.glob("*.py")] if (folder / "config.json").exists() else []
+
+
+def lay_out(model: Json, hub: Path, emit: Emit) -> str:
+    """Puts a model's configs beside a toy tokenizer in `hub`, and returns its name from there."""
+    name = "/".join(part for part in Path(model["name"]).parts if part not in ("/", ".."))
+    folder = hub / name
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "config.json").write_text(json.dumps(model["config"]))
+    own = configs_on_this_machine(model["name"])
+    for file in own:
+        (folder / file.name).write_bytes(file.read_bytes())
+    if not own:
+        emit({"event": "borrowed_config", "model": model["name"]})
+    fake_hub.write_text_files(folder)
+    return name or "."
+
+
+def follow_launch(request: Json, emit: Emit) -> None:
+    emit({"event": "installed", "vllm": installed("vllm"), "transformers": installed("transformers")})
+    isolate(HERE / "cache")
+    os.environ.update(request["environment"])
+    words = request["words"]
+    hub = HERE / "hub"
+    hub.mkdir()
+    for model in request["models"]:
+        name = lay_out(model, hub, emit)
+        words = [word.replace(model["name"], name) for word in words]
+    os.chdir(hub)
+
+    import fake_gpu
+
+    gpu = request["gpu"]
+    fake_gpu.machine.gpu = fake_gpu.Gpu(**gpu | {"capability": tuple(gpu["capability"])})
+    fake_gpu.install(driver_library())
+    import launch
+
+    launch.prepare()
+    answer = launch.follow(words, {}, request["gpus"])
+    if "dropped" in answer:
+        raise ProbeError(f"vLLM stopped in a way that may be the fault of the pretended GPU: {answer['dropped']}")
+    emit({"event": "answer"} | answer)
+
+
+def main() -> None:
+    events = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # vLLM logs to standard output.
+
+    def emit(event: Json) -> None:
+        print(json.dumps(event), file=events, flush=True)
+
+    request = json.loads((HERE / "request.json").read_text())
+    try:
+        if request["task"] == "time":
+            from timing import time_kernels
+
+            time_kernels(request, emit)
+        else:
+            follow_launch(request, emit)
+        emit({"event": "done"})
+    except ProbeError as error:
+        emit({"event": "failed", "message": str(error)})
+    except Exception as error:
+        traceback.print_exc()
+        emit({"event": "failed", "message": f"vLLM could not be asked: {type(error).__name__}: {error}"})
+    os._exit(0)  # Tearing down a half-built engine takes long, and may hang.
+
+
+if __name__ == "__main__":
+    main()
