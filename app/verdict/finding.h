@@ -5,11 +5,12 @@
 #include <string_view>
 #include <vector>
 
+#include "app/setup/problem.h"
+
 namespace headcheck {
 
 /// In the order in which vLLM goes through them.
 enum class Stage : std::uint8_t { Arguments, Config, Backend, Model, Memory, Warmup, FirstRequest, Serving };
-enum class Severity : std::uint8_t { Blocker, Warning, Note };
 enum class Evidence : std::uint8_t { Recorded, Reported, Estimated };
 enum class Outcome : std::uint8_t { Starts, Fails, Unknown };
 
