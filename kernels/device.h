@@ -70,6 +70,8 @@ public:
     void resetPeak() { peak_ = allocated_; }
     /// What can still be allocated.
     size_t freeBytes() const;
+    /// Operations keep working memory, which grows with the largest of them. This frees what no graph uses.
+    virtual void releaseScratch() {}
 
     /// The host's memory may be reused on return. Neither copy may be captured.
     virtual void upload(void* target, const void* host, size_t bytes) = 0;

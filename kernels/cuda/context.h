@@ -3,6 +3,8 @@
 #include <cuda_runtime.h>
 
 #include <cstddef>
+#include <functional>
+#include <memory>
 #include <vector>
 
 #include "kernels/device.h"
@@ -22,6 +24,8 @@ struct LaunchShape {
     bool overlap = true;
 };
 
+class MatrixLibrary;
+
 /// What a launcher needs of its device.
 class Context {
 public:
@@ -40,10 +44,14 @@ public:
     /// take different slots. It may grow during a capture, and graphs keep what they use alive.
     enum class Slot { Product, Widened, Reordered, Library, Experts, Sampling, Collectives, Count };
     void* scratch(Slot slot, size_t bytes);
+    /// Frees it until it is needed again.
+    void releaseScratch();
     /// `kCounters` integers that are zero between launches: a kernel that counts arrivals in one also resets it.
     int* counters() const { return static_cast<int*>(counters_.data()); }
     static constexpr int kCounters = 16384;
 
+    /// Loaded on first use.
+    MatrixLibrary& matrixLibrary();
     Graph capture(const std::function<void()>& work);
 
 private:
@@ -52,6 +60,7 @@ private:
     std::vector<Buffer> scratch_;
     std::vector<Buffer>* captured_ = nullptr;
     Buffer counters_;
+    std::unique_ptr<MatrixLibrary> matrixLibrary_;
 };
 
 /// `device` must be a CUDA device.

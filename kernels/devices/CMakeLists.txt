@@ -1,5 +1,5 @@
 headcheck_library(kernels PUBLIC kernels_core PRIVATE kernels_cpu)
-if(HEADCHECK_HAS_CUDA AND TARGET kernels_cuda)
+if(HEADCHECK_HAS_CUDA)
     target_link_libraries(kernels PRIVATE kernels_cuda)
     target_compile_definitions(kernels PRIVATE HEADCHECK_HAS_CUDA)
 endif()

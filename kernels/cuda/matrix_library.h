@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cublasLt.h>
+
+#include <array>
+#include <map>
+
+#include "kernels/cuda/context.h"
+#include "kernels/loader/shared_library.h"
+
+namespace headcheck::kernels::cuda {
+
+/// cuBLASLt, where it is installed.
+class MatrixLibrary {
+public:
+    explicit MatrixLibrary(Context& context);
+    MatrixLibrary(const MatrixLibrary&) = delete;
+    MatrixLibrary& operator=(const MatrixLibrary&) = delete;
+    ~MatrixLibrary();
+
+    explicit operator bool() const { return handle_ != nullptr; }
+    /// output = input * weight^T * scale. All rows are in aligned pieces of 8 elements.
+    void multiply(const Tensor& input, const Tensor& weight, const Tensor& output, float scale);
+
+private:
+    struct Plan {
+        cublasLtMatmulDescOpaque_t operation;
+        cublasLtMatrixLayoutOpaque_t weight;
+        cublasLtMatrixLayoutOpaque_t input;
+        cublasLtMatrixLayoutOpaque_t output;
+        cublasLtMatmulAlgo_t algorithm;
+    };
+
+    Plan makePlan(const Tensor& input, const Tensor& weight, const Tensor& output) const;
+
+    Context& context_;
+    SharedLibrary library_;
+    cublasLtHandle_t handle_ = nullptr;
+    std::map<std::array<int64_t, 6>, Plan> plans_;
+};
+
+}  // namespace headcheck::kernels::cuda

@@ -1,0 +1,68 @@
+#pragma once
+
+// The ways to compute a product on a GPU. products.cpp chooses among them.
+
+#include "kernels/cuda/context.h"
+#include "kernels/packing.h"
+
+namespace headcheck::kernels::cuda {
+
+/// A weight as kernels see it.
+struct WeightView {
+    const uint8_t* values;
+    const uint8_t* records;
+    const float* rowScales;
+    int rows;
+    PackedLayout layout;
+
+    explicit WeightView(const Weight& weight)
+        : values(static_cast<const uint8_t*>(weight.values.data())),
+          records(static_cast<const uint8_t*>(weight.groupScales.data())),
+          rowScales(static_cast<const float*>(weight.rowScales.data())),
+          rows(static_cast<int>(weight.shape.rows)),
+          layout(layoutOf(weight)) {}
+};
+
+/// Rows of a product's output that take the same expert.
+struct alignas(16) Segment {
+    int expert;
+    int first;
+    int count;  ///< 0 for a segment that is not used.
+};
+
+/// Lets the rows of a product take different experts.
+struct Routing {
+    const Segment* segments = nullptr;
+    int segmentCount = 0;
+    int segmentRows = 0;             ///< The most that one has.
+    const int* inputRows = nullptr;  ///< For each row of the output, if that is not its own.
+};
+
+/// How streamProduct divides its work.
+struct Tiling {
+    int tokens = 0;    ///< Input rows in a block, up to kMostStreamedTokens.
+    int rowWarps = 0;  ///< A block takes 32 weight rows for each: 1, 2, 4 or 8. Its 8 warps share out the columns.
+    int stages = 0;    ///< Of the pipeline, from 2 to 8.
+    int splits = 1;    ///< Blocks that share out the columns.
+    int lead = 0;      ///< Stages before its end at which a block lets the next kernel start.
+};
+
+constexpr int kMostStreamedTokens = 64;
+constexpr int kStageWeightBytes = 16384;
+
+Tiling chooseTiling(const DeviceFacts& facts, const Product& product, const Routing& routing);
+size_t streamedSharedBytes(const Weight& weight, const Tiling& tiling);
+/// Our kernel for few rows. The input is in the weight's stored column order.
+void streamProduct(Context& context, const Product& product, const Routing& routing, const Tiling& tiling);
+
+/// Writes `target.rows` rows of a packed weight, from `firstRow` on, as bf16.
+void widenRows(Context& context, const Weight& weight, int64_t firstRow, const Tensor& target);
+/// The input in the weight's stored column order, which may be the input itself.
+Tensor reorderedInput(Context& context, const Tensor& input, const Weight& weight);
+/// Makes the product's output from its plain sums.
+void finishProduct(Context& context, const Product& product, const Tensor& sums);
+
+/// A product whose rows take different experts.
+void multiplyRouted(Context& context, Product product, const Routing& routing);
+
+}  // namespace headcheck::kernels::cuda

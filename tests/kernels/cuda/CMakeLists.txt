@@ -1,0 +1,1 @@
+headcheck_tests(cuda_kernel_tests kernel_rig)

@@ -1,0 +1,121 @@
+#include "tests/kernels/cuda/gpu_fixture.h"
+
+namespace headcheck::kernels {
+
+class GpuProductsTest : public GpuFixture {
+    Q_OBJECT
+
+    /// Each rounding to bf16 adds about 3e-6.
+    static constexpr double kTolerance = 1e-4;
+
+    static void addFormats() {
+        QTest::addColumn<int>("format");
+        for (int index = 0; index < std::ssize(formatCases()); ++index) {
+            QTest::newRow(formatCases()[index].name) << index;
+        }
+    }
+
+    static Scenario product(const FormatCase& kind, int rows, int outputs, int columns, bool gated) {
+        return [=](Rig& rig) {
+            const Product product{.input = rig.random(DataType::Bf16, rows, columns),
+                                  .weight = rig.weight(kind, gated ? 2 * outputs : outputs, columns),
+                                  .output = rig.output(DataType::Bf16, rows, outputs),
+                                  .activation = gated ? Activation::GeluTanh : Activation::None,
+                                  .gated = gated};
+            rig.device.run(product);
+            return std::vector{product.output};
+        };
+    }
+
+    static Scenario mixture(const FormatCase& kind, int rows, int count, int topK, int width, int hidden) {
+        return [=](Rig& rig) {
+            const Experts experts{.routerInput = rig.random(DataType::Bf16, rows, width),
+                                  .router = rig.weight(formatCases()[0], count, width),
+                                  .expertScales = rig.normWeight(count),
+                                  .topK = topK,
+                                  .input = rig.random(DataType::Bf16, rows, width),
+                                  .gateUp = rig.weight(kind, 2 * hidden, width, count),
+                                  .down = rig.weight(kind, width, hidden, count),
+                                  .output = rig.output(DataType::Bf16, rows, width)};
+            rig.device.run(experts);
+            return std::vector{experts.output};
+        };
+    }
+
+private slots:
+    void matchesAtAwkwardSizes_data() { addFormats(); }
+    void matchesAtAwkwardSizes() {
+        QFETCH(int, format);
+        const FormatCase& kind = formatCases()[format];
+        for (const int rows : {1, 3, 9, 17, 33, 70, 131}) {
+            gpu_->limit(rows % 3 == 0 ? kAmpere : DeviceLimits());
+            VERIFY_MATCHES_CPU(product(kind, rows, 259, 72, false), kTolerance, QString("%1 rows, odd").arg(rows));
+            VERIFY_MATCHES_CPU(product(kind, rows, 72, 8264, false), kTolerance, QString("%1 rows, long").arg(rows));
+            VERIFY_MATCHES_CPU(product(kind, rows, 176, 1096, true), kTolerance, QString("%1 rows, gated").arg(rows));
+        }
+        VERIFY_MATCHES_CPU(product(kind, 2, 72, 136, true), kTolerance, QString("a gate that ends within a tile"));
+    }
+
+    void matchesWithManyRows() {
+        for (const bool gated : {false, true}) {
+            VERIFY_MATCHES_CPU(product(formatCases()[0], 1100, 2696, 328, gated), kTolerance, QString::number(gated));
+        }
+    }
+
+    void scalesMultipliesAndCaps() {
+        for (const int rows : {2, 150}) {
+            const auto scenario = [&](Rig& rig) {
+                const Tensor input = rig.random(DataType::Bf16, rows, 200);
+                const Weight* weight = rig.weight(formatCases()[0], 88, 200);
+                const Tensor logits = rig.output(DataType::F32, rows, 88);
+                const Tensor gates = rig.output(DataType::Bf16, rows, 88);
+                const Tensor scaled = rig.output(DataType::F32, rows, 88);
+                rig.device.run(Product{.input = input, .weight = weight, .output = logits, .scale = 3, .softCap = 2});
+                rig.device.run(
+                    Product{input, weight, gates, Activation::Silu, false, rig.random(DataType::F32, rows, 88)});
+                rig.device.run(Product{.input = input, .weight = weight, .output = scaled, .scale = 0.3F});
+                return std::vector{logits, gates, scaled};
+            };
+            VERIFY_MATCHES_CPU(scenario, kTolerance, QString("%1 rows").arg(rows));
+        }
+    }
+
+    void expertsMatch_data() { addFormats(); }
+    void expertsMatch() {
+        QFETCH(int, format);
+        for (const int rows : {1, 5, 17, 301}) {
+            gpu_->limit(rows == 5 ? kAmpere : DeviceLimits());
+            VERIFY_MATCHES_CPU(mixture(formatCases()[format], rows, 6, 2, 200, 80), kTolerance, QString::number(rows));
+        }
+    }
+
+    void manyExpertsMatch() {
+        for (const int rows : {1, 16, 700}) {
+            VERIFY_MATCHES_CPU(mixture(formatCases()[0], rows, 128, 8, 72, 48), kTolerance, QString::number(rows));
+        }
+        for (const DeviceLimits& limits : {DeviceLimits(), kAmpere}) {
+            gpu_->limit(limits);
+            VERIFY_MATCHES_CPU(mixture(formatCases()[0], 900, 5, 2, 328, 192), kTolerance, QString("long segments"));
+        }
+    }
+
+    void syntheticWeightsMatch_data() { addFormats(); }
+    void syntheticWeightsMatch() {
+        QFETCH(int, format);
+        const FormatCase& kind = formatCases()[format];
+        const auto scenario = [&](Rig& rig) {
+            const Weight weight =
+                rig.device.syntheticWeight({kind.format, 100, 384, 1, kind.groupSize, kind.zeroPoints}, 0.05F, 7);
+            const Tensor output = rig.output(DataType::F32, 2, 100);
+            rig.device.run(Product{rig.random(DataType::Bf16, 2, 384), &weight, output});
+            rig.device.synchronize();
+            return std::vector{output};
+        };
+        VERIFY_MATCHES_CPU(scenario, kTolerance, QString());
+    }
+};
+HEADCHECK_TEST(GpuProductsTest)
+
+}  // namespace headcheck::kernels
+
+#include "products_test.moc"

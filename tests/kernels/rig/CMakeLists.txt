@@ -1,0 +1,1 @@
+headcheck_library(kernel_rig OPTIMIZED PUBLIC kernels)
