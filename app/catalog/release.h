@@ -37,6 +37,8 @@ struct Release {
 
     /// Null if the release has no such table.
     const DecisionTable* table(std::string_view name) const;
+    /// A table's answer; empty if there is no such table.
+    const std::string& answer(std::string_view name, const Facts& facts) const;
 
     std::set<std::string, std::less<>> traits;
     std::map<std::string, std::vector<std::string>, std::less<>> namedLists;
@@ -44,7 +46,7 @@ struct Release {
     std::map<std::string, DecisionTable, std::less<>> tables;
 };
 
-/// Oldest first.
+/// The bundled ones and those in $XDG_DATA_HOME/headcheck/vllm, oldest first.
 std::vector<std::string> recordedVersions();
 
 /// `version` is one of recordedVersions(). Throws InputError.
@@ -61,6 +63,12 @@ struct ReleaseMatch {
 /// Takes "0.20.2", "v0.20.1", "0.21.0rc1", "0.19.2rc1.dev21+gabc", "v0.26.0-cu129", "latest" and "nightly".
 /// Throws InputError for anything else. `recorded` is oldest first.
 ReleaseMatch matchRelease(std::string_view written, const std::vector<std::string>& recorded);
+
+/// Whether it starts with at least two numbers, as "0.20" does.
+bool isVersion(std::string_view text);
+
+/// "0.21.0rc1" is earlier than "0.21.0".
+bool isEarlierBuild(std::string_view left, std::string_view right);
 
 /// Negative, zero or positive, by the leading numbers alone: "5.8.1" is before "5.15".
 int compareVersions(std::string_view left, std::string_view right);

@@ -1,46 +1,78 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
-
-#include "engine/support/json.h"
 
 namespace headcheck {
 
-/// The inputs of one of vLLM's functions, by name. Numbers are decimal, truth is "1" or "0", and None is "".
+/// The inputs of one of vLLM's functions, by name. Numbers are decimal, truth is "1" or "0", and None is "-".
 class Facts {
 public:
+    /// `name` is a literal. An empty value is None, and so is a name that was never set.
     Facts& set(std::string_view name, std::string value);
     Facts& setNumber(std::string_view name, std::int64_t value);
     Facts& setTruth(std::string_view name, bool value);
     std::string_view get(std::string_view name) const;
 
+    /// The text with each "{name}" replaced by that fact.
+    std::string fill(std::string text) const;
+
 private:
-    std::vector<std::pair<std::string_view, std::string>> values_;  ///< The names are literals.
+    friend class DecisionNodes;
+    struct Fact {
+        std::size_t nameHash = 0;
+        std::size_t valueHash = 0;
+        std::string_view name;
+        std::string value;
+    };
+    std::vector<Fact> facts_;
 };
 
-/// One of vLLM's functions, recorded as a tree of questions about its inputs.
-class DecisionTable {
+/// The questions and answers that a release's tables share.
+class DecisionNodes {
 public:
-    /// A node is an answer (a string), or [input, values, node, values, node, ..., node for all other values].
-    explicit DecisionTable(const Json& tree);
-    const std::string& answer(const Facts& facts) const;
+    /// `nodes` holds numbers, with commas between nodes. One number is an answer: the index of its text. A question is
+    /// the text of its input's name, then pairs of a text with values and the node for them, then the node for all
+    /// other values. A node refers only to earlier ones. Throws InputError.
+    DecisionNodes(std::vector<std::string> texts, std::string_view nodes);
+
+    std::size_t size() const { return nodes_.size(); }
+    const std::string& answer(std::size_t node, const Facts& facts) const;
 
 private:
     struct Branch {
-        std::vector<std::string> values;
+        std::size_t valueHash = 0;
         std::size_t node = 0;
     };
     struct Node {
-        std::string text;              ///< The input's name, or the answer.
-        std::vector<Branch> branches;  ///< None in an answer; the last one takes all other values.
+        std::size_t text = 0;
+        std::size_t nameHash = 0;
+        std::vector<Branch> branches;  ///< None in an answer.
+        std::size_t otherwise = 0;
     };
-    std::size_t add(const Json& tree);
+    Node readNode(std::string_view numbers) const;
 
+    std::vector<std::string> texts_;
     std::vector<Node> nodes_;
+};
+
+/// One of vLLM's functions, recorded as trees of questions about its inputs. Most have one tree.
+class DecisionTable {
+public:
+    /// `roots` holds the trees' first nodes, with spaces between them. Throws InputError.
+    DecisionTable(std::shared_ptr<const DecisionNodes> nodes, std::string_view roots);
+
+    /// The first tree's, with its blanks left as they are; empty if there is no tree.
+    const std::string& answer(const Facts& facts) const;
+    /// Those of all trees that give one, in order.
+    std::vector<std::string> answers(const Facts& facts) const;
+
+private:
+    std::shared_ptr<const DecisionNodes> nodes_;
+    std::vector<std::size_t> roots_;
 };
 
 }  // namespace headcheck

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "app/catalog/gpu.h"
@@ -34,7 +35,7 @@ struct Speculation {
 /// A set-up with every name resolved and every default filled in as its release would.
 struct Deployment {
     std::shared_ptr<const Release> release;
-    std::shared_ptr<const Model> model;  ///< Null if its config was not found; then a finding says so.
+    std::shared_ptr<const Model> model;  ///< Never null.
     std::optional<Speculation> speculation;
     Gpu gpu;
     int gpus = 1;
@@ -47,10 +48,14 @@ struct Deployment {
     std::map<std::string, std::string> environment;
 
     int tensorParallel = 1;
-    std::string dtype;         ///< "bfloat16", "float16" or "float32".
-    std::string kvCacheDtype;  ///< The flag's value, or the checkpoint's own; "auto" is `dtype`.
-    std::string quantization;  ///< vLLM's name for the method; empty for none.
-    std::string backend;       ///< The one that the operator forced, in capitals; empty for none.
+    std::string dtype;            ///< "bfloat16", "float16" or "float32".
+    std::string kvCacheDtype;     ///< The flag's value, or the checkpoint's own; "auto" is `dtype`.
+    std::string quantization;     ///< vLLM's name for the method; empty for none.
+    std::string backend;          ///< The one that the operator forced, in capitals; empty for none.
+    std::string modelBackend;     ///< The one that vLLM sets for this model when none is forced.
+    int flashAttnVersion = 0;     ///< The one that the operator, the model or the cache type asks for; 0 for none.
+    bool imageAttention = false;  ///< vLLM lets the target's image tokens see each other in both directions.
+    bool offline = false;         ///< Python's LLM(...), which has other defaults than the server.
     Runner runner = Runner::V1;
 
     std::int64_t maxModelLen = 0;
@@ -79,9 +84,15 @@ struct Deployment {
 
     /// For a development build: the same set-up on the recorded release on its other side.
     std::shared_ptr<const Deployment> neighbour;
+
+    /// What the operator gave a flag, or a key in its JSON object; null if nothing.
+    const Json& arg(std::string_view flag) const;
+    const Json& arg(std::string_view flag, std::string_view key) const;
+    /// A variable's value, or "".
+    std::string_view variable(const std::string& name) const;
 };
 
-/// Throws InputError for a GPU or a version that cannot be made out, and if the set-up names no model.
+/// Throws InputError for a GPU or a version that cannot be made out, and ModelNotFound.
 Deployment resolve(const Setup& setup, const Catalog& catalog);
 
 }  // namespace headcheck

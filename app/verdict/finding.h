@@ -35,6 +35,7 @@ struct Finding {
     std::string layer = {};                 ///< A layer kind's key, if it is about one.
     std::vector<std::string> reasons = {};  ///< A named backend's, in vLLM's order.
     std::string source = {};                ///< The public address of a report.
+    Place place = {};                       ///< Where the paste's reader saw the problem, if it did.
     bool leavesUnknown = false;             ///< With no blocker, the outcome is `unknown` because of it.
 };
 

@@ -22,10 +22,12 @@ struct LayerKind {
     bool imageAttention = false;  ///< Image tokens see each other in both directions: vLLM's `mm_prefix`.
     int sharedKvLayers = 0;       ///< How many of them read another layer's cache, and have none of their own.
     std::string kvCacheDtype;     ///< As vLLM names it; "auto" is the model's dtype.
+    /// Those of `layers` whose cache stays "auto": TurboQuant's outer layers, and --kv-cache-dtype-skip-layers.
+    std::vector<int> plainCacheLayers;
 
     int count() const { return static_cast<int>(layers.size()); }
 
-    /// "10 full layers", "the drafter's 5 sliding layers".
+    /// "the 10 full layers", "the drafter's 5 sliding layers".
     std::string description() const;
 };
 

@@ -39,9 +39,13 @@ struct LayerVerdict {
     LayerKind kind;
     std::vector<Cell> cells;  ///< The same backends in every row, in vLLM's order of preference.
     Chooser chooser = Chooser::Automatic;
-    std::string forced;        ///< Empty with Chooser::Automatic.
-    std::string backend;       ///< Empty if the forced one refuses, or all do.
-    int flashAttnVersion = 0;  ///< 0 unless `backend` is a FlashAttention that states one.
+    std::string forced;             ///< Empty with Chooser::Automatic.
+    std::string backend;            ///< Empty if the forced one refuses, or all do.
+    int flashAttnVersion = 0;       ///< 0 unless `backend` is a FlashAttention that states one.
+    std::string plainCacheBackend;  ///< For `kind.plainCacheLayers`, where it differs from `backend`.
+
+    /// `backend`; if the layers have two, both in alphabetical order: "FLASH_ATTN+TURBOQUANT".
+    std::string backendLabel() const;
 
     /// Null if the matrix has no such column.
     const Cell* cell(std::string_view backendName) const;

@@ -1,0 +1,96 @@
+"""The form of resources/vllm/<version>.json, and what differs between two of them."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from tracing import Tree
+
+FORMAT = 1
+Release = dict[str, Any]
+
+
+def packed(tables: dict[str, list[Tree]]) -> Release:
+    """Equal texts and equal subtrees are stored once: see app/catalog/release_table.h."""
+    texts: dict[str, int] = {}
+    nodes: dict[str, int] = {}
+
+    def node(tree: Tree) -> int:
+        def text(words: str) -> int:
+            return texts.setdefault(words, len(texts))
+
+        if isinstance(tree, str):
+            numbers = [text(tree)]
+        else:
+            arms = zip(tree[1:-1:2], tree[2:-1:2], strict=True)
+            numbers = [
+                text(tree[0]),
+                *(n for values, below in arms for n in (text(values), node(below))),
+                node(tree[-1]),
+            ]
+        return nodes.setdefault(" ".join(map(str, numbers)), len(nodes))
+
+    roots = {name: " ".join(str(node(tree)) for tree in trees) for name, trees in tables.items()}
+    return {"tables": roots, "texts": list(texts), "nodes": ",".join(nodes)}
+
+
+def unpacked(release: Release) -> dict[str, list[Tree]]:
+    texts, nodes = release["texts"], [list(map(int, node.split())) for node in release["nodes"].split(",")]
+
+    def tree(index: int) -> Tree:
+        first, *rest = nodes[index]
+        if not rest:
+            return str(texts[first])
+        return [
+            texts[first],
+            *(tree(n) if place % 2 else texts[n] for place, n in enumerate(rest[:-1])),
+            tree(rest[-1]),
+        ]
+
+    return {name: [tree(int(root)) for root in roots.split()] for name, roots in release["tables"].items()}
+
+
+def dumps(release: Release) -> str:
+    """One entry to a line, so that git shows a change as a few lines."""
+
+    def line(value: Any) -> str:
+        return json.dumps(value, separators=(",", ":"))
+
+    def block(value: Any) -> str:
+        if isinstance(value, dict):
+            return "{\n" + ",\n".join(f"{line(key)}:{line(item)}" for key, item in value.items()) + "\n}"
+        return "[\n" + ",\n".join(map(line, value)) + "\n]" if isinstance(value, list) else line(value)
+
+    return "{\n" + ",\n".join(f"{line(key)}:{block(value)}" for key, value in release.items()) + "\n}\n"
+
+
+def gained_and_lost(what: str, before: Any, after: Any) -> Iterator[str]:
+    for sign, names in (("+", set(after) - set(before)), ("-", set(before) - set(after))):
+        if names:
+            yield f"{what}: {sign} {' '.join(sorted(names))}"
+
+
+def answers(tree: Tree) -> set[str]:
+    return {tree} if isinstance(tree, str) else set().union(*map(answers, [*tree[2:-1:2], tree[-1]]))
+
+
+def changes(before: Release, after: Release) -> Iterator[str]:
+    yield from gained_and_lost("traits", before["traits"], after["traits"])
+    for name, words in after["lists"].items():
+        if name != "model_types":  # those of transformers
+            yield from gained_and_lost(name, before["lists"].get(name, "").split(), words.split())
+    flags = [{f"--{flag['name']}": flag for flag in release["flags"]} for release in (before, after)]
+    messages = [before["messages"], after["messages"]]
+    for what, (old, new) in (("flags", flags), ("messages", messages)):
+        yield from gained_and_lost(what, old, new)
+        yield from (f"{name}: now {json.dumps(new[name])}" for name in new if old.get(name, new[name]) != new[name])
+    old, new = unpacked(before), unpacked(after)
+    yield from gained_and_lost("tables", old, new)
+    for name in new:
+        if old.get(name, new[name]) != new[name]:
+            was, now = (set().union(*map(answers, trees)) - {""} for trees in (old[name], new[name]))
+            said = [
+                f"{sign} {text!r}" for sign, texts in (("+", now - was), ("-", was - now)) for text in sorted(texts)
+            ]
+            yield re.sub(r"(.{300}).+", r"\1...", f"{name}: {'; '.join(said) or 'other conditions'}")

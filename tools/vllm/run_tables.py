@@ -1,0 +1,42 @@
+"""Write all that is recorded by running the vLLM of this environment: run_tables.py OUT. See record."""
+
+import importlib.metadata
+import json
+import logging
+import sys
+from pathlib import Path
+
+from environment import libcuda_stub
+from isolation import isolate
+
+
+def main() -> None:
+    isolate(Path(sys.prefix) / "cache")
+    import fake_gpu
+
+    fake_gpu.install(libcuda_stub())
+    import backend_tables
+    import config_tables
+    import flag_table
+    import kernel_tables
+    import stand_ins
+    import vllm.logger
+
+    logging.disable()
+    for level in ("debug", "info", "warning"):  # these hash their arguments, which would fork a run for each value
+        setattr(vllm.logger, f"_print_{level}_once", fake_gpu.returns())
+    recorded = {
+        "version": importlib.metadata.version("vllm"),
+        "transformers": importlib.metadata.version("transformers"),
+        "package": str(Path(vllm.logger.__file__).parent),
+        "flags": flag_table.flags(),
+        "lists": backend_tables.lists() | config_tables.lists(),
+        "messages": backend_tables.messages() | config_tables.messages(),
+        "tables": backend_tables.tables() | config_tables.tables() | kernel_tables.tables(),
+    }
+    print("Fields that were read and taken as false:", *sorted(stand_ins.unset_fields))
+    Path(sys.argv[1]).write_text(json.dumps(recorded))
+
+
+if __name__ == "__main__":
+    main()
