@@ -5,12 +5,10 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstdlib>
 #include <memory>
 
 #include "app/catalog/system_library.h"
-#include "engine/support/error.h"
-#include "engine/support/files.h"
+#include "engine/model/hub_cache.h"
 #include "engine/support/installation.h"
 #include "engine/support/text.h"
 
@@ -19,30 +17,6 @@ namespace {
 
 constexpr std::size_t kMostHubBytes = std::size_t{16} << 20;
 constexpr int kMostRedirects = 5;
-
-std::string hubVariable(const char* name, std::string fallback = "") {
-    const char* value = std::getenv(name);
-    return value != nullptr && *value != '\0' ? value : std::move(fallback);
-}
-
-std::string hubHome() {
-    return hubVariable("HF_HOME", hubVariable("XDG_CACHE_HOME", hubVariable("HOME") + "/.cache") + "/huggingface");
-}
-
-std::string firstLineOf(const std::filesystem::path& path) {
-    try {
-        const std::string text = readFile(path, 4096);
-        return std::string(trimmed(splitAt(text, '\n').front()));
-    } catch (const InputError&) {
-        return "";
-    }
-}
-
-std::string hubToken() {
-    const std::string token = hubVariable("HF_TOKEN", hubVariable("HUGGING_FACE_HUB_TOKEN"));
-    return token.empty() ? firstLineOf(hubVariable("HF_TOKEN_PATH", hubHome() + "/token"))
-                         : std::string(trimmed(splitAt(token, '\n').front()));
-}
 
 struct Curl {
     SystemLibrary library{"libcurl.so.4"};
@@ -148,22 +122,6 @@ HubAnswer fetchFromHub(std::string_view id, std::string_view file) {
             httpGet(reply.redirect, reply.redirect.starts_with(originOf(endpoint)) ? token : "", std::max(left, 1L));
     }
     return answerOf(std::move(reply), id, !token.empty());
-}
-
-std::optional<std::filesystem::path> findInHubCache(std::string_view id) {
-    const std::filesystem::path cache =
-        hubVariable("HF_HUB_CACHE", hubVariable("HUGGINGFACE_HUB_CACHE", hubHome() + "/hub"));
-    const std::filesystem::path repository = cache / ("models--" + replaceAll(id, "/", "--"));
-    std::error_code ignored;
-    const std::string main = firstLineOf(repository / "refs" / "main");
-    std::optional<std::filesystem::path> found;
-    for (const auto& snapshot : std::filesystem::directory_iterator(repository / "snapshots", ignored)) {
-        if (std::filesystem::exists(snapshot.path() / "config.json", ignored) &&
-            (!found || snapshot.path().filename() == main)) {
-            found = snapshot.path();
-        }
-    }
-    return found;
 }
 
 }  // namespace headcheck

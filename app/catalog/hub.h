@@ -1,8 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -21,8 +19,5 @@ bool hubIsOffline();
 /// One small file of a repository, from HF_ENDPOINT or huggingface.co, within HF_HUB_DOWNLOAD_TIMEOUT seconds (10).
 /// The token (HF_TOKEN, or the one that `hf auth login` stored) goes to the endpoint's own scheme, host and port alone.
 HubAnswer fetchFromHub(std::string_view id, std::string_view file);
-
-/// The snapshot of a repository in the Hugging Face cache that holds a config.json: that of `main`, if it does.
-std::optional<std::filesystem::path> findInHubCache(std::string_view id);
 
 }  // namespace headcheck

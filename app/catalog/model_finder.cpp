@@ -7,6 +7,7 @@
 
 #include "app/catalog/hub.h"
 #include "app/catalog/model_names.h"
+#include "engine/model/hub_cache.h"
 #include "engine/support/text.h"
 
 namespace headcheck {

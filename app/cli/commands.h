@@ -9,6 +9,8 @@ namespace headcheck {
 
 std::unique_ptr<Command> makeCheckCommand();
 std::unique_ptr<Command> makeListCommand();
+std::unique_ptr<Command> makeRunCommand();
+std::unique_ptr<Command> makeBenchCommand();
 
 /// In the order of --help.
 std::vector<std::unique_ptr<Command>> allCommands();

@@ -201,6 +201,9 @@ private:
             open_.erase(id->get<RequestId>());
         }
         tell(id->get<RequestId>(), *event);
+        if (const auto* error = std::get_if<RunError>(&*event); error && endsEngine(error->kind)) {
+            restartWithoutCancelled();
+        }
     }
 
     void greet(const Json& message) {
@@ -242,7 +245,8 @@ private:
         }
     }
 
-    /// Kills an engine that is stuck in a cancelled request; the requests behind it go to a new one.
+    /// Kills an engine that is stuck in a cancelled request or has lost its device; the waiting requests go to a new
+    /// one.
     void restartWithoutCancelled() {
         std::map<RequestId, OpenRequest> waiting = open_;
         std::erase_if(waiting, [](const auto& entry) { return entry.second.killAt.has_value(); });

@@ -143,6 +143,7 @@ struct BenchRow {
     std::optional<double> ms;
     std::optional<double> nmse;
     std::string refusal;
+    std::vector<Profile> profiles;
 };
 
 struct TokenLogprob {
@@ -223,6 +224,11 @@ enum class ErrorKind {
     UnknownHostKey,
     ConnectionLost,
 };
+
+/// After such an error the device may be unusable, so the engine exits.
+inline bool endsEngine(ErrorKind kind) {
+    return kind == ErrorKind::DeviceLost || kind == ErrorKind::Internal;
+}
 
 /// Ends a request.
 struct RunError {

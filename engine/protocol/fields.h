@@ -98,6 +98,7 @@ void visitFields(RunRequest& value, auto visit) {
     visit("ranks", value.ranks);
     visit("placement", value.placement);
     visit("slicing", value.slicing);
+    visit("attention_only", value.attentionOnly);
     visit("attention", value.attention);
     visit("drafter_attention", value.drafterAttention);
     visit("fp8_cache", value.fp8Cache);
@@ -237,6 +238,7 @@ void visitFields(BenchRow& value, auto visit) {
     visit("ms", value.ms);
     visit("nmse", value.nmse);
     visit("refusal", value.refusal);
+    visit("profiles", value.profiles);
 }
 
 void visitFields(TokenLogprob& value, auto visit) {

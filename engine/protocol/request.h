@@ -76,7 +76,7 @@ enum class SweepAxis { Context, Batch, DraftLength };
 enum class Slicing {
     WhenNeeded,  ///< Synthetic weights that do not fit are sliced; a checkpoint is refused.
     Never,
-    Always,  ///< One layer of each kind; totals are extrapolated.
+    Always,  ///< One layer of each kind; totals are extrapolated. Of another architecture, its attention alone.
 };
 
 enum class RankPlacement {
@@ -99,6 +99,7 @@ struct RunRequest {
     int ranks = 1;
     RankPlacement placement = RankPlacement::Automatic;
     Slicing slicing = Slicing::WhenNeeded;
+    bool attentionOnly = false;  ///< Times just the attention layers, which any architecture allows.
 
     std::string attention = "auto";  ///< auto, portable, hopper, cudnn or reference.
     std::string drafterAttention;    ///< Empty: as `attention`.
@@ -108,7 +109,7 @@ struct RunRequest {
     std::vector<Prompt> prompts;  ///< Repeated in turn to fill `batch`. Empty: a default prompt.
     bool chat = true;             ///< Text prompts become a user's turn, where the tokenizer has a turn format.
     int batch = 0;                ///< 0: one sequence for each prompt.
-    int newTokens = 64;
+    int newTokens = 0;            ///< 0: 64, or 8 for a slice on the CPU.
     Sampling sampling;
     int logprobs = 0;  ///< The most likely tokens to report for each new one.
 

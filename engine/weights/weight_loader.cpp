@@ -23,7 +23,11 @@ kernels::WeightFormat WeightLoader::mainFormat() const {
 }
 
 kernels::OwnedTensor WeightLoader::vector(const std::string& name, std::int64_t count) {
-    const std::vector<float> values = source_->values(name, count);
+    return constants(source_->values(name, count));
+}
+
+kernels::OwnedTensor WeightLoader::constants(const std::vector<float>& values) {
+    const std::int64_t count = std::ssize(values);
     kernels::OwnedTensor tensor;
     if (!surveying_) {
         tensor = device_->allocate(kernels::DataType::F32, 1, count);

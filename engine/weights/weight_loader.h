@@ -34,6 +34,8 @@ public:
 
     /// One row of F32. `name` is the whole name: "norm.weight", "layers.3.router.scale".
     kernels::OwnedTensor vector(const std::string& name, std::int64_t count);
+    /// One row of F32 that the caller computed.
+    kernels::OwnedTensor constants(const std::vector<float>& values);
     /// "layers.3.layer_scalar".
     float scalar(const std::string& name) const;
     /// Always Bf16, so that `dense()` can be gathered from.

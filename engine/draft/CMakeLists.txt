@@ -1,0 +1,1 @@
+headcheck_library(draft PUBLIC runtime)

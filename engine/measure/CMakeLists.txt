@@ -1,0 +1,1 @@
+headcheck_library(measure PUBLIC runtime)

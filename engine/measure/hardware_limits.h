@@ -1,0 +1,26 @@
+#pragma once
+
+#include "engine/protocol/events.h"
+#include "engine/runtime/decoder_weights.h"
+#include "kernels/device.h"
+
+namespace headcheck {
+
+/// The rate at which a one-row product reads a large matrix, and the rate of a large bf16 product. No phases.
+DeviceLimits measureHardwareLimits(kernels::Device& device);
+
+/// The least that a step must read and compute.
+struct StepCost {
+    double bytes = 0;
+    double operations = 0;
+
+    void addProduct(const kernels::Weight& weight, double rows, double times = 1);
+
+    /// All layers, for sequences that each add `rows` positions to reach `context`.
+    void addLayers(const DecoderPlan& plan, const DecoderWeights& weights, int sequences, int rows, int context,
+                   int bytesPerCachedValue);
+
+    double leastMs(const DeviceLimits& limits) const;
+};
+
+}  // namespace headcheck

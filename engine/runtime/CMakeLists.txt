@@ -1,0 +1,1 @@
+headcheck_library(runtime PUBLIC kernels attention weights model protocol)

@@ -1,0 +1,72 @@
+#include "engine/runtime/activations.h"
+
+#include <algorithm>
+
+namespace headcheck {
+namespace {
+
+struct ActivationWidths {
+    int wide = 0;
+    int attended = 0;
+    int logitShare = 0;
+    int logits = 0;
+
+    void cover(const DecoderPlan& plan, int vocabulary, int localRanks) {
+        for (const PlannedLayer& layer : plan.layers) {
+            wide = std::max({wide, layer.queryWidth() + layer.cachedWidth(), layer.intermediateSize});
+            attended = std::max(attended, layer.queryWidth());
+        }
+        const VocabularyShare share = plan.shareOf(vocabulary);
+        const bool gathered = share.sharded && localRanks > 1;
+        logitShare = std::max(logitShare, gathered ? share.rows : 0);
+        logits = std::max(logits, share.rows * (gathered ? localRanks : 1));
+    }
+};
+
+}  // namespace
+
+Activations::Activations(const DecoderPlan& target, const DecoderPlan* drafter, const BatchShape& shape, int localRanks,
+                         Arena& arena) {
+    using kernels::DataType;
+    const ModelSpec& model = target.model;
+    const DataType type = arena.device().activationType();
+    const int stepRows = shape.sequences * shape.stepRows;
+    const int rows = std::max(shape.chunk, stepRows);
+    const int hidden = model.hiddenSize;
+    const int perLayerWidth = model.perLayerInputSize * static_cast<int>(model.layers.size());
+
+    ActivationWidths widths{.wide = perLayerWidth};
+    widths.cover(target, model.vocabulary, localRanks);
+    if (drafter) {
+        widths.cover(*drafter, drafter->model.drafter->draftVocabulary, localRanks);
+        int contextWidth = 0;
+        for (const PlannedLayer& layer : drafter->layers) {
+            contextWidth += layer.cachedWidth();
+        }
+        widths.wide = std::max(widths.wide, contextWidth);
+        taps = arena.take(type, rows, std::ssize(drafter->model.drafter->taps) * hidden);
+    }
+
+    tokens = arena.integers(rows);
+    positions = arena.integers(rows);
+    blockEnds = arena.integers(rows);
+    ends = arena.integers(shape.sequences);
+    residual = arena.take(DataType::F32, rows, hidden);
+    normed = arena.take(type, rows, hidden);
+    wide = arena.take(type, rows, widths.wide);
+    attended = arena.take(type, rows, widths.attended);
+    branch = arena.take(type, rows, hidden);
+    if (model.experts.count > 0) {
+        routerInput = arena.take(type, rows, hidden);
+        expertInput = arena.take(type, rows, hidden);
+        expertOutput = arena.take(type, rows, hidden);
+    }
+    perLayerInputs = arena.take(DataType::F32, rows, perLayerWidth);
+    logitShare = arena.take(DataType::F32, stepRows, widths.logitShare);
+    logits = arena.take(DataType::F32, stepRows, widths.logits);
+    attentionWorkspace =
+        arena.take(DataType::Fp8, 1,
+                   static_cast<std::int64_t>(kernels::attentionWorkspaceBytes(arena.device().attentionDevice())));
+}
+
+}  // namespace headcheck

@@ -1,0 +1,14 @@
+#pragma once
+
+namespace headcheck {
+
+/// What decides the memory of a run, apart from the models.
+struct BatchShape {
+    int sequences = 1;
+    int capacity = 0;  ///< Positions of the longest sequence, with room for one more step.
+    int chunk = 0;     ///< Tokens in one pass of prefill.
+    int stepRows = 1;  ///< Rows of each sequence in a step: the anchor and the drafts.
+    bool fp8Cache = false;
+};
+
+}  // namespace headcheck

@@ -1,0 +1,134 @@
+#include <algorithm>
+#include <array>
+
+#include "engine/measure/statistics.h"
+#include "engine/server/session.h"
+#include "engine/server/stock_configs.h"
+#include "engine/server/tasks.h"
+#include "engine/support/text.h"
+
+namespace headcheck {
+namespace {
+
+enum class Figure { Prefill, Decode, Round, Verify };
+
+struct BenchStep {
+    const char* name;
+    Figure figure;
+    bool experts = false;
+    WeightEncoding encoding = WeightEncoding::Plain;
+    int promptTokens = 4096;
+    int batch = 1;
+    int drafts = 0;
+};
+
+constexpr std::array<BenchStep, 9> kBenchSteps = {{
+    {.name = "31b_decode_4k", .figure = Figure::Decode},
+    {.name = "31b_decode_b16", .figure = Figure::Decode, .promptTokens = 128, .batch = 16},
+    {.name = "31b_prefill_4k", .figure = Figure::Prefill},
+    {.name = "31b_dflash_round_4k", .figure = Figure::Round, .drafts = 15},
+    {.name = "26b_decode_4k", .figure = Figure::Decode, .experts = true},
+    {.name = "26b_prefill_4k", .figure = Figure::Prefill, .experts = true},
+    {.name = "31b_fp8_decode_4k", .figure = Figure::Decode, .encoding = WeightEncoding::Fp8},
+    {.name = "31b_int4_decode_4k", .figure = Figure::Decode, .encoding = WeightEncoding::Int4},
+    {.name = "31b_int4_verify8_4k", .figure = Figure::Verify, .encoding = WeightEncoding::Int4, .drafts = 7},
+}};
+
+constexpr int kTimedSteps = 32;
+constexpr int kTimedPrefills = 3;
+
+bool isAskedFor(std::string_view name, const std::vector<std::string>& only) {
+    return only.empty() || std::ranges::any_of(only, [&](const std::string& part) { return containsText(name, part); });
+}
+
+RunRequest benchStepRequest(const BenchStep& step, const RunRequest& given) {
+    return {.target = {.origin = WeightOrigin::Synthetic,
+                       .config = step.experts ? gemma26bConfig() : gemma31bConfig(step.encoding)},
+            .drafter = {.origin = step.drafts > 0 ? WeightOrigin::Synthetic : WeightOrigin::None},
+            .draftTokens = step.drafts,
+            .device = given.device,
+            .asGpu = given.asGpu,
+            .ranks = given.ranks,
+            .placement = given.placement,
+            .slicing = given.slicing == Slicing::Always ? Slicing::Always : Slicing::Never,
+            .attention = given.attention,
+            .fp8Cache = given.fp8Cache,
+            .prefillChunk = given.prefillChunk,
+            .prompts = {{.length = step.promptTokens}},
+            .batch = step.batch,
+            .newTokens = step.figure == Figure::Prefill ? 1 : kTimedSteps + 1,
+            .measure = {.errors = false}};
+}
+
+/// With a profile asked for, it adds those of the step's own phases to `profiles`.
+double timeBenchStep(ModelStore& store, const BenchStep& step, const RunRequest& given, const RunChannel& quiet,
+                     std::vector<Profile>& profiles) {
+    RunRequest request = benchStepRequest(step, given);
+    std::vector<double> prefills;
+    while (step.figure == Figure::Prefill && prefills.size() + 1 < kTimedPrefills) {
+        prefills.push_back(*generate(store, request, quiet).timing.prefillMs);
+    }
+    request.measure.profile = given.measure.profile;
+    const RunResult run = generate(store, request, quiet);
+    prefills.push_back(*run.timing.prefillMs);
+    const auto phaseMs = [&](Phase phase, std::optional<double> ms) {
+        std::ranges::copy_if(run.profiles, std::back_inserter(profiles),
+                             [&](const Profile& profile) { return profile.phase == phase; });
+        return ms.value();
+    };
+    if (step.figure == Figure::Prefill) {
+        return phaseMs(Phase::Prefill, medianOf(prefills));
+    }
+    if (step.figure == Figure::Decode) {
+        return phaseMs(Phase::Decode, run.timing.decodeMs);
+    }
+    const double draftMs = step.figure == Figure::Round ? phaseMs(Phase::Draft, run.timing.draftMs) : 0;
+    return draftMs + phaseMs(Phase::Verify, run.timing.verifyMs);
+}
+
+RunResult startBenchmark(ModelStore& store, const RunRequest& request, const RunChannel& channel) {
+    const kernels::Device& device = store.devices().first(request);
+    if (device.facts().kind != kernels::DeviceKind::Cuda) {
+        throw RunFailure(ErrorKind::Refused, "The benchmarks need a GPU.",
+                         "`headcheck run` times a model on the CPU too.");
+    }
+    RunResult result{.info = {.device = device.hardware().name,
+                              .asGpu = request.asGpu.name,
+                              .weights = "synthetic",
+                              .extrapolated = request.slicing == Slicing::Always,
+                              .ranks = request.ranks}};
+    channel.report(result.info);
+    return result;
+}
+
+}  // namespace
+
+RunResult benchSteps(ModelStore& store, const RunRequest& request, const RunChannel& channel) {
+    RunResult result = startBenchmark(store, request, channel);
+    const RunChannel quiet{.cancelled = channel.cancelled};
+    for (const BenchStep& step : kBenchSteps) {
+        if (!isAskedFor(step.name, request.only)) {
+            continue;
+        }
+        channel.report(Progress{step.name, static_cast<double>(&step - kBenchSteps.data()) / kBenchSteps.size()});
+        BenchRow row{.name = step.name};
+        try {
+            row.ms = timeBenchStep(store, step, request, quiet, row.profiles);
+        } catch (const RunFailure& failure) {
+            if (failure.error().kind != ErrorKind::OutOfMemory && failure.error().kind != ErrorKind::Refused) {
+                throw;
+            }
+            row.refusal = failure.what();
+        }
+        channel.report(result.rows.emplace_back(row));
+    }
+    return result;
+}
+
+RunResult benchAttention(ModelStore& store, const RunRequest& request, const RunChannel& channel) {
+    RunResult result = startBenchmark(store, request, channel);
+    store.unload();
+    return result;
+}
+
+}  // namespace headcheck
