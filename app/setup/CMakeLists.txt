@@ -1,2 +1,4 @@
 find_package(yaml-cpp REQUIRED)
-headcheck_library(setup PUBLIC support PRIVATE yaml-cpp)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
+headcheck_library(setup PUBLIC support PRIVATE yaml-cpp PkgConfig::PCRE2)

@@ -24,6 +24,7 @@ struct Flag {
     /// "str", "int", "float", "json", "json_or_str", "dataclass", "human_int" (8k), "human_int_or_auto" or "other".
     std::string type = "str";
     bool takesNone = false;            ///< "None" and "" mean that it is not set.
+    bool serverOnly = false;           ///< LLM(...) does not take it.
     std::vector<std::string> choices;  ///< In argparse's order; empty if any value will do.
     Json defaultValue;                 ///< Null unless it is a number, a string or true.
 };

@@ -54,10 +54,15 @@ struct Container {
     std::vector<Mount> mounts;
 };
 
-/// One word of vLLM's command line.
+/// One word of vLLM's command line, or one setting that stands for some.
 struct Argument {
-    std::string text;
+    /// A word; an entry of a --config file; a keyword of LLM(...); an entry of a log; a Change.
+    enum class Kind { Word, Config, Keyword, Logged, Changed };
+
+    std::string text;  ///< The word, or the setting's name as written.
     Place place;
+    Kind kind = Kind::Word;
+    Json value;  ///< Of a setting.
 };
 
 struct Origin;
@@ -81,12 +86,13 @@ struct Setup {
     std::map<std::string, std::string> packages;  ///< Lower-case names, as on PyPI.
     Container container;
 
-    std::shared_ptr<const Json> modelConfig;  ///< A pasted config.json.
-    Logged logged;                            ///< Stays through changes: it describes asRead().
-    std::vector<Problem> problems;            ///< In the order in which a launch would meet them.
-    std::vector<std::string> services;        ///< Every launch in the texts.
-    std::string service;                      ///< The one that was read.
-    std::vector<Change> changes;              ///< Applied since reading.
+    std::shared_ptr<const Json> modelConfig;    ///< A pasted config.json.
+    std::shared_ptr<const Json> drafterConfig;  ///< The same, where it is a drafter's.
+    Logged logged;                              ///< Stays through changes: it describes asLogged().
+    std::vector<Problem> problems;              ///< In the order in which a launch would meet them.
+    std::vector<std::string> services;          ///< Every launch in the texts.
+    std::string service;                        ///< The one that was read.
+    std::vector<Change> changes;                ///< Applied since reading.
 
     std::vector<Argument> words;  ///< What `model` and `args` are parsed from.
     std::map<std::string, Place, std::less<>> flagPlaces;
@@ -98,6 +104,8 @@ struct Setup {
     const Json& arg(std::string_view flag, std::string_view key) const;
     /// The drafter that --speculative-config or --spec-model names, or "".
     std::string drafter() const;
+    /// A path in the container as the host sees it; any other text unchanged.
+    std::string onHost(const std::string& path) const;
     /// Whether this is Python's LLM(...), whose defaults differ from the server's.
     bool offline() const { return form == Form::Python; }
 
@@ -111,10 +119,11 @@ struct Setup {
     const Input& input() const;
     /// The set-up before `changes`.
     Setup asRead() const;
+    /// The same, with the flags and the release that the log states, where it does.
+    Setup asLogged() const;
 };
 
-/// The set-up after a change. It takes microseconds, since only the words are parsed again; a mend alone reads the
-/// text anew. A change that is already in effect does nothing.
+/// The set-up after a change. It takes microseconds, since only the words are parsed again.
 Setup applyChange(Setup setup, const Change& change);
 Setup applyChanges(Setup setup, const std::vector<Change>& changes);
 

@@ -1,0 +1,161 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "app/setup/arguments/parser.h"
+#include "app/setup/origin.h"
+#include "app/setup/readers/versions.h"
+#include "app/setup/setup.h"
+#include "engine/support/text.h"
+
+namespace headcheck {
+
+using namespace pasted;
+
+namespace {
+
+/// An object that loses its last key goes too.
+void setInside(Json& object, const std::vector<std::string>& path, std::size_t depth, const Json& value) {
+    if (depth == path.size()) {
+        object = value;
+        return;
+    }
+    if (!object.is_object()) {
+        object = Json::object();
+    }
+    setInside(object[path[depth]], path, depth + 1, value);
+    if (object[path[depth]].is_null()) {
+        object.erase(path[depth]);
+    }
+    if (object.empty()) {
+        object = nullptr;
+    }
+}
+
+/// The new value takes the place of the flag's last mention, and the others go.
+void setArgument(Setup& setup, const std::string& flag, const Json& value) {
+    const std::vector<Occurrence> occurrences =
+        parseArguments(setup.words, setup.origin->flags(setup.vllm)).occurrences;
+    std::optional<Argument> added;
+    if (!value.is_null()) {
+        added = {flag, setup.placeOfFlag(flag), Argument::Kind::Changed, value};
+    }
+    for (auto occurrence = occurrences.rbegin(); occurrence != occurrences.rend(); ++occurrence) {
+        if (occurrence->flag == flag && occurrence->last < setup.words.size()) {
+            const auto next =
+                setup.words.erase(setup.words.begin() + occurrence->first, setup.words.begin() + occurrence->last + 1);
+            if (added) {
+                setup.words.insert(next, *std::exchange(added, std::nullopt));
+            }
+        }
+    }
+    if (added) {
+        setup.words.push_back(*added);
+    }
+}
+
+void applyMend(Setup& setup, const Change& mend) {
+    if (std::ranges::none_of(setup.problems, [&](const Problem& problem) { return problem.mend == mend; })) {
+        return;
+    }
+    const Json& word = mend.value["word"];
+    auto at =
+        word.is_null() ? setup.words.end() : std::ranges::find(setup.words, word.get<std::string>(), &Argument::text);
+    Argument like;
+    if (at != setup.words.end()) {
+        like = *at;
+        at = setup.words.erase(at);
+    }
+    for (const Json& text : mend.value["words"]) {
+        like.text = text.get<std::string>();
+        at = setup.words.insert(at, like) + 1;
+    }
+}
+
+void setOrErase(std::map<std::string, std::string>& map, const Change& change) {
+    if (change.value.is_null()) {
+        map.erase(change.name);
+    } else {
+        map[change.name] = change.value.get<std::string>();
+    }
+}
+
+void setRelease(Setup& setup, const std::string& version) {
+    setup.vllm = version;
+    const Fact tag = releaseOfImage(TracedView(setup.container.image, 1).copy(0, setup.container.image.size()));
+    if (tag.editable && !version.empty()) {
+        setup.container.image.replace(tag.span.begin - 1, tag.span.size(), "v" + version);
+    }
+}
+
+}  // namespace
+
+std::string withDeviceCount(const std::string& devices, int count) {
+    std::vector<std::string> list;
+    for (const std::string_view device : splitAt(devices, ',')) {
+        if (!trimmed(device).empty()) {
+            list.emplace_back(trimmed(device));
+        }
+    }
+    for (int index = 0; static_cast<int>(list.size()) < count; ++index) {
+        if (std::ranges::find(list, std::to_string(index)) == list.end()) {
+            list.push_back(std::to_string(index));
+        }
+    }
+    list.resize(std::max(count, 0));
+    return fmt::format("{}", fmt::join(list, ","));
+}
+
+Setup applyChange(Setup setup, const Change& change) {
+    if (!setup.origin) {
+        throw std::logic_error("only a set-up that was read can be changed");
+    }
+    switch (change.kind) {
+    case Change::Kind::Flag: {
+        Json value = setup.arg(change.name);
+        setInside(value, change.path, 0, change.value);
+        setArgument(setup, change.name, value);
+        break;
+    }
+    case Change::Kind::Model:
+        setup.modelConfig = change.value == setup.model ? setup.modelConfig : nullptr;
+        setArgument(setup, "model", change.value);
+        break;
+    case Change::Kind::Mend:
+        applyMend(setup, change);
+        break;
+    case Change::Kind::Variable:
+        setOrErase(setup.environment, change);
+        break;
+    case Change::Kind::Package:
+        setOrErase(setup.packages, change);
+        break;
+    case Change::Kind::Release:
+        setRelease(setup, change.value.get<std::string>());
+        break;
+    case Change::Kind::Gpu:
+        setup.gpu = change.value.get<std::string>();
+        setup.gpuMemoryMib = setup.computeCapability = std::nullopt;
+        break;
+    case Change::Kind::GpuCount:
+        setup.gpus = change.value.get<int>();
+        if (const auto visible = setup.environment.find(kVisibleDevices); visible != setup.environment.end()) {
+            visible->second = withDeviceCount(visible->second, *setup.gpus);
+        }
+        break;
+    }
+    setup.changes.push_back(change);
+    parseWords(setup, *setup.origin);
+    return setup;
+}
+
+Setup applyChanges(Setup setup, const std::vector<Change>& changes) {
+    for (const Change& change : changes) {
+        setup = applyChange(std::move(setup), change);
+    }
+    return setup;
+}
+
+}  // namespace headcheck

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "app/setup/arguments/parser.h"
+#include "app/setup/arguments/slips.h"
+#include "app/setup/arguments/tokens.h"
+
+namespace headcheck::pasted {
+
+// The problems that the argument parser reports: vLLM's words, ours, and the mend.
+
+/// An error that finishProblems completes with the words.
+inline constexpr const char* kUnrecognized = "SystemExit: unrecognized arguments:";
+
+std::string argumentError(const Flag& flag, const std::string& message);
+std::optional<bool> truthOf(const std::string& text);
+
+Problem unknownFlag(const Token& token, const std::string& name, const Argument& argument, const FlagTable& flags);
+Problem strayWords(std::span<const Token> tokens);
+Problem repaired(const Repair& repair, const std::string& word, const std::string& error);
+Problem missingValue(const std::string& flag, const std::string& shownAs, bool many);
+Problem valueForSwitch(const Flag& flag, const std::string& text, const std::string& error);
+Problem badValue(const Flag& flag, const std::string& text, const std::string& error);
+Problem badChoice(const Flag& flag, const std::string& text, const std::string& error);
+Problem replacedByDotted(const Flag& flag, const Json& both, Place place);
+/// `flag` is empty for a word on its own.
+Problem unsetVariable(const std::string& name, const std::string& flag);
+
+/// The parser never sees Python's keywords or a log's entries, so what it would refuse there is no blocker.
+Problem softened(Problem problem, const Argument& argument);
+
+/// Adds what `vllm serve` checks after parsing, and puts the problems in the order in which it meets them.
+void finishProblems(ParsedArguments& parsed, const std::vector<std::string>& extras, const FlagTable& flags);
+
+}  // namespace headcheck::pasted

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "app/setup/flags.h"
+#include "app/setup/problem.h"
+#include "app/setup/setup.h"
+
+namespace headcheck::pasted {
+
+/// One mention of a flag, or of the model, among the arguments.
+struct Occurrence {
+    std::string flag;               ///< The long name without dashes, or "model"; as written if unknown.
+    std::vector<std::string> path;  ///< Its dotted keys.
+    std::size_t first = 0;          ///< Indices of arguments.
+    std::size_t last = 0;
+};
+
+struct ParsedArguments {
+    std::string model;
+    Json args = Json::object();
+    std::vector<std::string> unknownWords;
+    std::vector<Problem> problems;  ///< Their explanations do not name the line yet.
+    std::vector<Occurrence> occurrences;
+};
+
+/// Reads the words after `vllm serve` as that release's FlexibleArgumentParser does, on Python 3.12. Where vLLM stops
+/// at the first error, this goes on and reports them all, that one first.
+ParsedArguments parseArguments(const std::vector<Argument>& arguments, const FlagTable& flags);
+
+}  // namespace headcheck::pasted

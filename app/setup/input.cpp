@@ -1,0 +1,31 @@
+#include "app/setup/input.h"
+
+#include "app/setup/text/encoding.h"
+#include "app/setup/text/quoting.h"
+#include "engine/support/text.h"
+
+namespace headcheck {
+
+using namespace pasted;
+
+Source sourceOfWords(const std::vector<std::string>& words) {
+    std::string line;
+    for (const std::string& word : words) {
+        // A whole command in one word is taken as it is, and NAME=value stays an assignment.
+        const std::size_t equals = word.find('=');
+        const std::size_t kept = words.size() == 1                                                ? word.size()
+                                 : equals != std::string::npos && isPlain(word.substr(0, equals)) ? equals + 1
+                                                                                                  : 0;
+        line += (line.empty() ? "" : " ") + word.substr(0, kept) +
+                (kept > 0 && kept == word.size() ? "" : quoteWord(word.substr(kept), Syntax::Shell));
+    }
+    return {"the command line", line + "\n"};
+}
+
+std::string decodedText(const std::string& bytes) {
+    std::string text = replaceAll(toUtf8(bytes, encodingOf(bytes)), "\r\n", "\n");
+    text.erase(0, text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+    return replaceAll(text, "\r", containsText(text, "\n") ? " " : "\n");
+}
+
+}  // namespace headcheck

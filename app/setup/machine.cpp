@@ -1,0 +1,145 @@
+#include "app/setup/machine.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "app/setup/readers/versions.h"
+#include "app/setup/text/placeholders.h"
+#include "engine/support/text.h"
+
+namespace headcheck::pasted {
+namespace {
+
+void addNote(Origin& origin, std::string id, std::size_t offset, std::string explanation) {
+    origin.launch.slips.push_back(
+        {.problem = {.id = std::move(id), .severity = Severity::Note, .explanation = std::move(explanation)},
+         .offset = offset});
+}
+
+/// What ran outranks what is pinned, and that outranks what a sentence says.
+void settleRelease(Origin& origin, Setup& setup) {
+    const Surroundings& around = origin.surroundings;
+    const Launch& launch = origin.launch;
+    const Fact tag = releaseOfImage(launch.image);
+    // In a container, what the host's pip reports is not what runs; nor does another service's tag.
+    const Fact reported = tag && around.loggedRelease.empty() ? Fact{} : around.release;
+    const bool ofAnImage =
+        !launch.image.text.empty() &&
+        containsText(origin.page.text(origin.page.lineAt(around.mentionedRelease.span.begin)), "vllm-openai");
+    for (const Fact& fact : {Fact{origin.input.overrides.vllm}, Fact{around.stated.vllm, around.statement}, reported,
+                             launch.form == Form::Dockerfile ? around.pinnedRelease : Fact{}, tag, around.pinnedRelease,
+                             ofAnImage ? Fact{} : around.mentionedRelease}) {
+        if (fact) {
+            setup.vllm = fact.value;
+            origin.releasePlace = origin.page.placeOf(fact.span.begin);
+            return;
+        }
+    }
+    if (!launch.image.text.empty() && firstUnset(launch.image.text).empty()) {
+        addNote(origin, "image-names-no-release", launch.image.span().begin,
+                fmt::format("The image {} names no vLLM release.", launch.image.text));
+    }
+}
+
+/// The devices of a list, up to the first that CUDA would not take. Nothing for "all" or for an unknown value.
+std::optional<std::vector<std::string>> devicesOf(const std::string& list) {
+    std::vector<std::string> devices;
+    for (const std::string_view item : splitAt(list, ',')) {
+        const std::string_view device = trimmed(item);
+        if (parseInteger(device).value_or(-1) < 0 && !device.starts_with("GPU-") && !device.starts_with("MIG-")) {
+            break;
+        }
+        devices.emplace_back(device);
+    }
+    return devices.empty() ? std::nullopt : std::optional(devices);
+}
+
+/// Narrows the visible cards to those that a list names, by position or by UUID.
+void narrow(std::vector<ListedGpu>& visible, const std::vector<std::string>& devices) {
+    std::vector<ListedGpu> named;
+    for (const std::string& device : devices) {
+        const auto byUuid =
+            std::ranges::find_if(visible, [&](const ListedGpu& gpu) { return gpu.uuid.starts_with(device); });
+        const std::size_t index = byUuid != visible.end() ? byUuid - visible.begin() : parseInteger(device).value_or(0);
+        // The listing may be of the container, which shows only the chosen cards.
+        named.push_back(visible.empty() ? ListedGpu{} : visible[index < visible.size() ? index : 0]);
+    }
+    visible = named;
+}
+
+std::vector<ListedGpu> visibleGpus(const Origin& origin, const Setup& setup) {
+    const Launch& launch = origin.launch;
+    const auto variable = [&](const std::string& name) {
+        const auto found = setup.environment.find(name);
+        return found == setup.environment.end() ? std::nullopt : devicesOf(found->second);
+    };
+    std::vector<ListedGpu> visible;
+    for (const auto& [index, gpu] : origin.surroundings.listedGpus) {
+        visible.push_back(gpu);
+    }
+    if (const auto devices = launch.devices    ? devicesOf(launch.devices.value)
+                             : launch.gpuCount ? std::nullopt
+                                               : variable("NVIDIA_VISIBLE_DEVICES")) {
+        narrow(visible, *devices);
+    } else if (const std::int64_t count = parseInteger(launch.gpuCount.value).value_or(0); count > 0 && count <= 4096) {
+        visible.resize(count, visible.empty() ? ListedGpu{} : visible[0]);
+    }
+    if (auto devices = variable(kVisibleDevices)) {
+        if (!visible.empty() && (launch.devices || launch.gpuCount)) {
+            devices->resize(std::min(devices->size(), visible.size()));
+        }
+        narrow(visible, *devices);
+    }
+    return visible;
+}
+
+void settleGpus(Origin& origin, Setup& setup) {
+    const Surroundings& around = origin.surroundings;
+    const Overrides& overrides = origin.input.overrides;
+    const std::vector<ListedGpu> visible = visibleGpus(origin, setup);
+    const ListedGpu first = visible.empty() ? ListedGpu{} : visible[0];
+    const Fact listed{first.name, {first.offset, first.offset + 1}};
+    const std::vector<Fact> facts{Fact{overrides.gpu}, Fact{around.stated.gpu, around.statement}, origin.launch.gpu,
+                                  listed, around.mentionedGpu};
+    const auto chosen = std::ranges::find_if(facts, [](const Fact& fact) { return static_cast<bool>(fact); });
+    if (chosen != facts.end()) {
+        setup.gpu = chosen->value;
+        origin.gpuPlace = origin.page.placeOf(chosen->span.begin);
+    }
+    const bool mentioned = chosen == facts.end() - 1;
+    if (mentioned) {
+        addNote(origin, "gpu-from-a-sentence", chosen->span.begin,
+                fmt::format("The GPU is taken to be the {} that is mentioned here.", setup.gpu));
+    } else if (chosen == facts.end() - 2) {
+        setup.gpuMemoryMib = first.memoryMib;
+        setup.computeCapability = first.computeCapability;
+        if (std::ranges::any_of(visible, [&](const ListedGpu& gpu) { return gpu.name != first.name; })) {
+            addNote(origin, "mixed-gpus", first.offset,
+                    fmt::format("The GPUs are not all alike. The verdict is for the first, the {}.", first.name));
+        }
+    }
+    const auto seen = !visible.empty() ? std::optional<int>(visible.size())
+                      : around.mentionedGpuCount > 0 && (mentioned || !around.stated.gpu.empty())
+                          ? around.mentionedGpuCount
+                          : std::nullopt;
+    setup.gpus = overrides.gpus ? overrides.gpus : around.stated.gpus ? around.stated.gpus : seen;
+}
+
+}  // namespace
+
+void settleMachine(Origin& origin, Setup& setup) {
+    settleRelease(origin, setup);
+    settleGpus(origin, setup);
+    for (const auto& [name, version] : origin.surroundings.packages) {
+        setup.packages[name] = version.value;
+    }
+    for (const Overrides* given : {&origin.surroundings.stated, &origin.input.overrides}) {
+        for (const auto& [name, version] : given->packages) {
+            setup.packages[replaceAll(lowerCase(name), "_", "-")] = version;
+        }
+    }
+}
+
+}  // namespace headcheck::pasted

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "app/setup/origin.h"
+
+namespace headcheck::pasted {
+
+/// Settles the release, the GPUs and the packages from all that the texts and the overrides say of them.
+void settleMachine(Origin& origin, Setup& setup);
+
+}  // namespace headcheck::pasted

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/setup/concealer.h"
+#include "app/setup/flags.h"
+#include "app/setup/readers/scan.h"
+#include "app/setup/setup.h"
+
+namespace headcheck {
+
+inline constexpr const char* kVisibleDevices = "CUDA_VISIBLE_DEVICES";
+
+/// What reading leaves behind for changes and edits. All set-ups that derive from one reading share it.
+struct Origin {
+    Origin(Input source, FlagSource tables);
+
+    Input input;
+    FlagSource flags;
+    pasted::Page page;
+    pasted::Launch launch;  ///< Setup::words, as read, are its settings and then its words.
+    pasted::Surroundings surroundings;
+    pasted::Concealer concealer;
+
+    Setup first;  ///< As read, without its origin.
+    std::vector<Problem> textProblems;
+    std::optional<std::vector<Argument>> loggedWords;
+    Place releasePlace;
+    Place gpuPlace;
+};
+
+/// Sets the model, the arguments and the problems from the words, for the set-up's release.
+void parseWords(Setup& setup, const Origin& origin);
+
+/// A list such as "0,1" with devices taken off, or with unused indices added.
+std::string withDeviceCount(const std::string& devices, int count);
+
+/// "Line 3: " and the explanation.
+std::string withPlace(const pasted::Page& page, Place place, const std::string& explanation);
+
+}  // namespace headcheck

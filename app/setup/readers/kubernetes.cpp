@@ -1,0 +1,155 @@
+#include "app/setup/edits/layout.h"
+#include "app/setup/readers/manifests.h"
+#include "app/setup/text/placeholders.h"
+#include "app/setup/text/regex.h"
+#include "engine/support/text.h"
+
+namespace headcheck::pasted {
+namespace {
+
+const Node& resourceNamed(const std::vector<Node>& documents, std::string_view kind, const Node& name) {
+    static const Node none;
+    for (const Node& document : documents) {
+        if (document["kind"].text().starts_with(kind) && document["metadata"]["name"].text() == name.text()) {
+            return document;
+        }
+    }
+    return none;
+}
+
+/// Fills in $(NAME). One with no value stays as it is, for a shell's sake, unless it looks like a variable.
+Traced withReferences(const Traced& text, const Variables& environment, Budget& budget) {
+    static const Regex reference(R"(\A\$\(([A-Za-z_][\w.-]*)\))");
+    const TracedView view(text);
+    Traced out;
+    for (std::size_t at = 0; at < text.text.size();) {
+        const auto match = view[at] == '$' ? reference.find(view.text().substr(at)) : std::nullopt;
+        const auto found = match ? environment.find((*match)[1]) : environment.end();
+        std::size_t length = view[at] == '$' && view[at + 1] == '$' ? 2 : 1;
+        if (found != environment.end()) {
+            budget.spend(found->second.value.text.size(), view.mark(at).begin);
+            out.append(found->second.value);
+            length = match->end;
+        } else if (match && upperCase((*match)[1]) == (*match)[1]) {
+            length = match->end;
+            out.append(unsetPlaceholder((*match)[1]), view.mark(at, length));
+        } else {
+            out.push(view[at], view.mark(at, length).within(Quoting::Dollars));
+        }
+        at += length;
+    }
+    return out;
+}
+
+Variables environmentOfContainer(const Node& container, const std::vector<Node>& documents, Budget& budget) {
+    Variables environment;
+    for (const Node& source : container["envFrom"].items) {
+        const Node& data = resourceNamed(documents, "ConfigMap", source["configMapRef"]["name"])["data"];
+        budget.spend(data.weight(), source.span.begin);
+        for (std::size_t index = 0; index < data.keys.size(); ++index) {
+            environment[data.keys[index].text()] = {data.items[index].scalar, data.entry(index), true};
+        }
+    }
+    const auto& entries = container["env"].items;
+    for (const Node& entry : entries) {
+        const std::string& name = entry["name"].text();
+        const Node& from = entry["valueFrom"];
+        const Node& key = from["configMapKeyRef"];
+        const Node& mapped = resourceNamed(documents, "ConfigMap", key["name"])["data"][key["key"].text()];
+        budget.spend(mapped.weight(), entry.span.begin);
+        Traced value = mapped ? mapped.scalar : withReferences(entry["value"].scalar, environment, budget);
+        if (from && !mapped && !name.empty()) {
+            value.append(from["secretKeyRef"] ? secretPlaceholder(name) : unsetPlaceholder(name),
+                         entry["name"].scalar.marks[0]);
+        }
+        environment[name] = {value, entries.size() == 1 ? container.entry(*container.indexOf("env")) : entry.span,
+                             true};
+    }
+    return environment;
+}
+
+Fact factOfNode(const Node& node) {
+    return {node.text(), node.scalar.span(), true};
+}
+
+/// The card that a node selector or an affinity asks for.
+Fact selectedGpu(const Node& node) {
+    static const Regex label(
+        R"(gpu\.product\z|accelerator(?:-name|-type)?\z|gpu[.-](?:name|type|model)\z|gpu\.nvidia\.com/(?:class|model)\z)");
+    if (label.occursIn(node["key"].text()) && node["operator"].text() == "In" && !node["values"].items.empty()) {
+        return factOfNode(node["values"].items[0]);
+    }
+    for (std::size_t index = 0; index < node.items.size(); ++index) {
+        const bool labelled = node.kind == Node::Kind::Map && label.occursIn(node.keys[index].text());
+        if (Fact gpu = labelled ? factOfNode(node.items[index]) : selectedGpu(node.items[index])) {
+            return gpu;
+        }
+    }
+    return {};
+}
+
+Fact countOfGpus(const Node& container, const Node& pod, const std::vector<Node>& documents) {
+    for (const std::string_view kind : {"limits", "requests"}) {
+        if (const Node& count = container["resources"][kind]["nvidia.com/gpu"]; parseInteger(count.text())) {
+            return factOfNode(count);
+        }
+    }
+    for (const Node& claim : pod["resourceClaims"].items) {
+        const Node& name =
+            claim["resourceClaimTemplateName"] ? claim["resourceClaimTemplateName"] : claim["resourceClaimName"];
+        const Node& spec = resourceNamed(documents, "ResourceClaim", name)["spec"];
+        std::vector<Fact> counts;
+        for (const Node& request : (spec["spec"] ? spec["spec"] : spec)["devices"]["requests"].items) {
+            const Node& exact = request["exactly"] ? request["exactly"] : request;
+            if (containsText(exact["deviceClassName"].text(), "gpu") && exact["allocationMode"].text() != "All") {
+                counts.push_back(exact["count"] ? factOfNode(exact["count"]) : Fact{"1"});
+            }
+        }
+        std::int64_t total = 0;
+        for (const Fact& count : counts) {
+            total += parseInteger(count.value).value_or(0) % 4096;
+        }
+        if (total > 0) {
+            return counts.size() == 1 ? counts[0] : Fact{std::to_string(total)};
+        }
+    }
+    return {};
+}
+
+}  // namespace
+
+ContainerSpec readKubernetesContainer(const Node& container, const Node& pod, const std::vector<Node>& documents,
+                                      Scan& scan) {
+    ContainerSpec spec{.form = Form::Kubernetes, .name = container["name"].text(), .image = container["image"].scalar};
+    spec.environment = environmentOfContainer(container, documents, scan.budget);
+    const auto expand = [&](const Traced& text) { return withReferences(text, spec.environment, scan.budget); };
+    spec.command = wordsOfList(container["args"], expand);
+    if (container["command"]) {
+        spec.entrypoint = wordsOfList(container["command"], expand);
+    }
+    spec.gpu = selectedGpu(pod["nodeSelector"]);
+    if (!spec.gpu) {
+        spec.gpu = selectedGpu(pod["affinity"]["nodeAffinity"]);
+    }
+    spec.gpuCount = countOfGpus(container, pod, documents);
+    for (const Node& mount : container["volumeMounts"].items) {
+        for (const Node& volume : pod["volumes"].items) {
+            scan.budget.spend(1, volume.span.begin);
+            if (volume["name"].text() == mount["name"].text() && volume["hostPath"]) {
+                const std::string below = mount["subPath"] ? "/" + mount["subPath"].text() : "";
+                spec.container.mounts.push_back({volume["hostPath"]["path"].text() + below, mount["mountPath"].text(),
+                                                 mount["readOnly"].toJson() == true});
+            }
+        }
+    }
+    scan.budget.spend(container.weight(), container.span.begin);
+    spec.addVariable = [container](const Page& page, const std::string& name, const std::string& value) {
+        const Json entry{{"name", name}, {"value", replaceAll(value, "$", "$$")}};
+        return container["env"].items.empty()
+                   ? entryInsertion(page, container, "env", Json::array({entry}), Notation::Yaml)
+                   : itemInsertion(page, container["env"], entry);
+    };
+    return spec;
+}
+
+}  // namespace headcheck::pasted

@@ -1,0 +1,205 @@
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "app/setup/readers/scan.h"
+#include "app/setup/text/regex.h"
+#include "engine/support/text.h"
+
+namespace headcheck::pasted {
+namespace {
+
+/// A log may hold several starts, of which the last is the one that the operator asks about.
+std::string_view lastStart(std::string_view text) {
+    const std::size_t last = text.rfind("non-default args: ");
+    const std::size_t earlier = last == std::string_view::npos || last == 0
+                                    ? std::string_view::npos
+                                    : text.rfind("non-default args: ", last - 1);
+    return earlier == std::string_view::npos ? text : text.substr(last);
+}
+
+/// The lowest of a figure that each worker logs, since the cache is sized by the tightest GPU.
+std::optional<double> lowestFigure(const Regex& pattern, std::string_view text) {
+    std::optional<double> lowest;
+    for (const Regex::Match& match : pattern.all(text, 256)) {
+        const auto value = parseNumber(replaceAll(match[1], ",", ""));
+        lowest = value && std::abs(*value) < 1e15 && (!lowest || *value < *lowest) ? value : lowest;
+    }
+    return lowest;
+}
+
+void readFigures(std::string_view text, Logged& logged) {
+    static const Regex weights(R"(Model loading took ([\d.]+) ?Gi?B)");
+    static const Regex kv(R"(Available KV cache memory: (-?[\d.]+) GiB)");
+    static const Regex kvInError(R"(the available KV cache memory \((-?[\d.]+) GiB)");
+    static const Regex activation(R"(([\d.]++) GiB for peak activation)");
+    static const Regex nonTorch(R"(([\d.]++) GiB for non-torch memory)");
+    static const Regex estimatedGraphs(R"(Estimated CUDA graph memory: ([\d.]+) GiB)");
+    static const Regex graphs(R"(Graph capturing finished in \d+ secs, took ([\d.]+) GiB)");
+    static const Regex total(R"(Free memory on device (?:\S+ )?\([\d.]+/([\d.]+) GiB\))");
+    static const Regex tokens(R"(GPU KV cache size: ([\d,]*\d) tokens)");
+    static const Regex length(R"(Maximum concurrency for ([\d,]+) tokens)");
+    static const Regex firstLength(R"(Using max model len (\d+))");
+    static const Regex batch(R"(Chunked prefill is enabled with max_num_batched_tokens=(\d+))");
+    static const Regex concurrency(R"(tokens per request: ([\d.]+)x)");
+    static const Regex architecture(R"(Resolved architecture: (\w+))");
+    static const Regex backend(
+        R"(Using (?:AttentionBackendEnum\.)?([A-Z][A-Z0-9_]+) (?:attention backend|backend(?:\.| \(selected| out of)))");
+    const auto either = [&](const Regex& first, const Regex& second) {
+        const auto value = lowestFigure(first, text);
+        return value ? value : lowestFigure(second, text);
+    };
+    logged.weightsGib = lowestFigure(weights, text);
+    logged.kvGib = either(kv, kvInError);
+    logged.activationGib = lowestFigure(activation, text);
+    logged.nonTorchGib = lowestFigure(nonTorch, text);
+    logged.graphsGib = either(estimatedGraphs, graphs);
+    logged.totalGib = lowestFigure(total, text);
+    logged.kvTokens = lowestFigure(tokens, text);
+    logged.maxBatchedTokens = lowestFigure(batch, text);
+    logged.concurrency = lowestFigure(concurrency, text);
+    logged.maxModelLen = lowestFigure(length, text);
+    // The target's comes first; a drafter logs its own.
+    if (const auto match = logged.maxModelLen ? std::nullopt : firstLength.find(text)) {
+        logged.maxModelLen = parseInteger((*match)[1]);
+    }
+    if (const auto match = architecture.find(text)) {
+        logged.architecture = (*match)[1];
+    }
+    for (const Regex::Match& match : backend.all(text, 256)) {
+        if (std::ranges::find(logged.backends, match[1]) == logged.backends.end()) {
+            logged.backends.emplace_back(match[1]);
+        }
+    }
+}
+
+/// The first exception that is neither a warning nor the news that another process has died.
+void readError(const Page& page, std::string_view text, Logged& logged) {
+    static const Regex exception(
+        R"((?:^[ \t]*+|\]:? ++|\) ++)(?:[a-z_][\w.]*\.)?((?:[A-Z]\w*)?(?:\wError|Exception|OutOfResources))(?:: *(.{0,4000})|$)|)"
+        R"((?:vllm|vllm serve|api_server\.py): error: (.{1,4000}))");
+    static const Regex echo(
+        R"(Engine core initialization failed|WorkerProc initialization failed|Worker failed with error|)"
+        R"(EngineDeadError|Engine process failed to start|CancelledError|EOFError|BrokenPipeError)");
+    static const Regex validation(R"(\A\d+ validation errors? for \w+\s*\z)");
+    static const Regex detail(
+        R"((Value error, .*?|Assertion failed, .*?|(?:Input should|Unexpected keyword|Field required).*?)(?: \[type=|$))");
+    for (const Regex::Match& match : exception.all(text)) {
+        const std::size_t offset = page.spanOf(match[0]).begin;
+        const std::string_view before = page.text({page.lineAt(offset).begin, offset});
+        const bool echoes = echo.occursIn(match[0]);
+        if (containsText(before, "WARNING") || containsText(before, "DEBUG") || (echoes && !logged.error.empty())) {
+            continue;
+        }
+        const std::string_view message = trimmed(match[1].empty() ? match[3] : match[2]);
+        logged.error = std::string(match[1].empty() ? "SystemExit" : match[1]) + (message.empty() ? "" : ": ") +
+                       std::string(message);
+        logged.errorPlace = page.placeOf(offset);
+        if (const auto cause =
+                validation.occursIn(message) ? detail.find(text.substr(match.end, 4000)) : std::nullopt) {
+            logged.error += "\n  " + std::string((*cause)[1]);
+        }
+        if (!echoes) {
+            return;
+        }
+    }
+}
+
+void dropEntries(Node& map, const std::function<bool(const Node& key, const Node& value)>& drops) {
+    for (std::size_t index = map.keys.size(); index-- > 0;) {
+        if (drops(map.keys[index], map.items[index])) {
+            map.keys.erase(map.keys.begin() + index);
+            map.items.erase(map.items.begin() + index);
+        }
+    }
+}
+
+/// A logged object shows all its fields, and those that are None or empty were not set.
+void dropUnsetFields(Node& map) {
+    for (Node& item : map.items) {
+        dropUnsetFields(item);
+    }
+    dropEntries(map, [](const Node& key, const Node& value) {
+        return !key || !value || (value.kind != Node::Kind::Number && value.text().empty() && value.items.empty());
+    });
+}
+
+void readArguments(Scan& scan, std::string_view text) {
+    static const Regex line(R"(non-default args: *(?=\{))");
+    const auto match = line.last(text);
+    if (!match) {
+        return;
+    }
+    const Span span = scan.page.spanOf(text.substr(match->end));
+    Launch launch{.form = Form::Log, .rank = Rank::Log, .offset = span.begin, .settingsKind = Argument::Kind::Logged};
+    launch.settings = readLiteral(scan.page.view(span), scan.budget);
+    if (launch.settings.cutShort) {
+        const std::string last = launch.settings.keys.empty() ? "its start" : launch.settings.keys.back().text();
+        launch.slips.push_back({.problem = {.id = "log-cut-short",
+                                            .explanation = "The list of arguments breaks off after " + last +
+                                                           ". Later flags are missing from the verdict."},
+                                .offset = span.begin});
+    }
+    dropUnsetFields(launch.settings);
+    scan.add(std::move(launch));
+}
+
+/// The engine's own summary, for a log that starts after `non-default args`.
+void readEngineSummary(Scan& scan, std::string_view text) {
+    static const Regex line(R"(LLM engine \(v[^)]*\) with config: (model=.{1,20000}))");
+    static const Regex field(
+        R"(\b(?:(model)=(?=')|(max_seq_len|\w+_parallel_size|enforce_eager|kv_cache_dtype|trust_remote_code|speculative_config)=))");
+    const auto match = line.last(text);
+    if (!match) {
+        return;
+    }
+    Launch launch{.form = Form::Log,
+                  .rank = Rank::Log,
+                  .offset = scan.page.spanOf((*match)[1]).begin,
+                  .settingsKind = Argument::Kind::Logged};
+    Node& settings = launch.settings = {.kind = Node::Kind::Map};
+    const auto keyNamed = [](const std::string& name, Span span) {
+        return Node{.kind = Node::Kind::Text, .scalar = {name, std::vector<Mark>(name.size())}, .span = span};
+    };
+    for (const Regex::Match& entry : field.all((*match)[1], 32)) {
+        const std::string name =
+            entry[2] == "max_seq_len" ? "max_model_len" : std::string(entry[1]) + std::string(entry[2]);
+        const Span span = scan.page.spanOf((*match)[1].substr(entry.end));
+        const std::size_t length = std::min(scan.page.text(span).find(','), span.size());
+        Node value = name == "kv_cache_dtype"
+                         ? Node{.kind = Node::Kind::Text, .scalar = scan.page.view(span).copy(0, length)}
+                         : readLiteral(scan.page.view(span), scan.budget);
+        if (const auto tokens = value.indexOf("num_spec_tokens")) {
+            value.keys[*tokens] = keyNamed("num_speculative_tokens", span);
+        }
+        const bool byDefault = value.text() == "auto" || value.text() == "False" || value.text() == "1";
+        if (!byDefault && !settings.indexOf(name)) {
+            settings.keys.push_back(keyNamed(name, span));
+            settings.items.push_back(std::move(value));
+        }
+    }
+    dropUnsetFields(settings);
+    scan.add(std::move(launch));
+}
+
+}  // namespace
+
+void readLog(Scan& scan) {
+    static const Regex model(R"(\xe2\x96\x88 +model +(\S+)|, serving model (\S+)|Starting to load model (\S+?)\.\.\.)");
+    const std::string_view text = lastStart(scan.page.text());
+    readFigures(text, scan.surroundings.logged);
+    readError(scan.page, text, scan.surroundings.logged);
+    const std::size_t before = scan.launches.size();
+    readArguments(scan, text);
+    if (scan.launches.size() == before) {
+        readEngineSummary(scan, text);
+    }
+    if (const auto match = model.last(scan.page.text())) {
+        const std::string_view name = !(*match)[1].empty()   ? (*match)[1]
+                                      : !(*match)[2].empty() ? (*match)[2]
+                                                             : (*match)[3];
+        scan.surroundings.loggedModel = {std::string(name), scan.page.spanOf(name)};
+    }
+}
+
+}  // namespace headcheck::pasted

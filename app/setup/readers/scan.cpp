@@ -1,0 +1,76 @@
+#include "app/setup/readers/scan.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "app/setup/text/regex.h"
+#include "engine/support/error.h"
+
+namespace headcheck::pasted {
+
+Scan::Scan(const Page& page) : page(page) {}
+
+std::size_t Scan::claimedUntil(std::size_t offset) const {
+    const auto after = claimed_.upper_bound(offset);
+    return after != claimed_.begin() && std::prev(after)->second > offset ? std::prev(after)->second : 0;
+}
+
+void Scan::add(Launch launch) {
+    constexpr std::size_t kMaxWords = 4096;
+    if (launch.words.size() + launch.settings.items.size() > kMaxWords) {
+        throw Budget::Exceeded{launch.offset, fmt::format("the command has more than {} words", kMaxWords)};
+    }
+    budget.spend(16 * Budget::kItem, launch.offset);
+    launches.push_back(std::move(launch));
+}
+
+const Variables& Scan::envFile() {
+    static const Regex line(R"re(^(?:export )?([A-Z_][A-Z0-9_]*+)=(?:"(.*)"|'(.*)'|(.*?))(?: +#.*| *)$)re");
+    if (!envFile_) {
+        envFile_.emplace();
+        for (const Regex::Match& match : line.all(page.text())) {
+            const Quoting quoting = !match[2].empty() ? Quoting::Backslashed : Quoting::None;
+            const std::string_view value = !match[2].empty() ? match[2] : !match[3].empty() ? match[3] : match[4];
+            const TracedView view = page.view(value.empty() ? Span{match.end, match.end} : page.spanOf(value));
+            budget.spend(value.size() + Budget::kItem, match.begin);
+            Variable variable{.definition = {match.begin, match.end}, .exported = true};
+            for (std::size_t at = 0; at < value.size();) {
+                if (view[at] == '\\' && quoting != Quoting::None) {
+                    at += appendEscape(view, at, quoting, true, variable.value);
+                } else {
+                    variable.value.push(view[at], view.mark(at).within(quoting));
+                    ++at;
+                }
+            }
+            (*envFile_)[std::string(match[1])] = std::move(variable);
+        }
+    }
+    return *envFile_;
+}
+
+Scope Scan::envFileScope() {
+    return {.outside = [this](const std::string& name) {
+        const auto found = envFile().find(name);
+        return found == envFile().end() ? std::nullopt : std::optional(found->second.value);
+    }};
+}
+
+std::unique_ptr<Scan> scanPage(const Page& page) {
+    auto scan = std::make_unique<Scan>(page);
+    try {
+        // The script reader comes last of those that find launches, since the others' lines would mislead it.
+        for (const auto reader : {readModelConfigs, readDockerfiles, readSystemdUnits, readYamlFiles, readPython,
+                                  readScripts, readLog, readGpus, readVersions}) {
+            reader(*scan);
+        }
+    } catch (const Budget::Exceeded& exceeded) {
+        throw InputError(page.errorAt(exceeded.offset, exceeded.cause));
+    }
+    std::ranges::stable_sort(scan->launches, {}, &Launch::offset);
+    return scan;
+}
+
+}  // namespace headcheck::pasted

@@ -1,0 +1,131 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/setup/setup.h"
+#include "app/setup/text/node.h"
+#include "app/setup/text/page.h"
+#include "app/setup/text/shell_words.h"
+
+namespace headcheck::pasted {
+
+/// Something that the text states, and where.
+struct Fact {
+    std::string value;
+    Span span;
+    bool editable = false;  ///< A pin, as opposed to a report of what is installed.
+
+    explicit operator bool() const { return !value.empty(); }
+};
+
+/// A problem in the text around the words, with the edits that mend it.
+struct Slip {
+    Problem problem;  ///< Without place and mend.
+    std::size_t offset = 0;
+    std::string summary;  ///< Of the mend; empty if there is none.
+    TextEdits edits;
+    std::vector<Word> lostWords;  ///< What the mend brings back.
+};
+
+/// How surely a piece of text is the launch that the operator means. Only those of the best rank found are offered.
+enum class Rank { Comment, Mention, Log, Settings, Quoted, Command };
+
+/// One start of vLLM, as some form writes it.
+struct Launch {
+    Form form = Form::Serve;
+    Rank rank = Rank::Command;
+    std::string name;  ///< Of the service or the container, if it has one.
+    std::size_t offset = 0;
+
+    Node settings;  ///< A map whose entries come before the words.
+    Argument::Kind settingsKind = Argument::Kind::Config;
+    std::vector<Word> words;  ///< After `vllm serve`.
+
+    Variables environment;
+    /// The edits that set a variable which `environment` lacks.
+    std::function<TextEdits(const Page&, const std::string& name, const std::string& value)> addVariable;
+
+    Container container;
+    Traced image;
+    Fact gpu;
+    Fact gpuCount;
+    Fact devices;  ///< Indices or UUIDs, with commas between them.
+    std::vector<Slip> slips;
+};
+
+struct ListedGpu {
+    std::string name;
+    std::string uuid;
+    std::optional<int> memoryMib;
+    std::optional<int> computeCapability;
+    std::size_t offset = 0;
+};
+
+/// What the texts say besides their launches.
+struct Surroundings {
+    Fact release;           ///< From a log, collect_env or pip.
+    Fact pinnedRelease;     ///< From `pip install`.
+    Fact mentionedRelease;  ///< From a sentence or a comment.
+    std::map<std::string, Fact> packages;
+    std::map<int, ListedGpu> listedGpus;
+    Fact mentionedGpu;
+    std::optional<int> mentionedGpuCount;
+    Overrides stated;  ///< By a `# headcheck:` comment.
+    Span statement;
+    std::shared_ptr<const Json> modelConfig;
+    std::shared_ptr<const Json> drafterConfig;
+    Logged logged;
+    Fact loggedModel;
+    std::string loggedRelease;
+};
+
+/// The readers' shared state. Each looks through the whole page for its form, and claims the lines that it reads.
+class Scan {
+public:
+    explicit Scan(const Page& page);
+
+    void claim(Span span) { claimed_[span.begin] = span.end; }
+    /// The end of the claimed span around an offset, or 0.
+    std::size_t claimedUntil(std::size_t offset) const;
+    void add(Launch launch);
+
+    /// The NAME=value lines anywhere in the texts, which stand in for a .env file.
+    const Variables& envFile();
+    /// A scope in which those are the variables.
+    Scope envFileScope();
+
+    const Page& page;
+    Budget budget;
+    std::vector<Launch> launches;
+    Surroundings surroundings;
+    std::vector<Span> secrets;          ///< Values that only their place shows to be secret.
+    std::vector<YamlError> yamlErrors;  ///< In what looks like a launch.
+
+private:
+    std::map<std::size_t, std::size_t> claimed_;
+    std::optional<Variables> envFile_;
+};
+
+/// Runs every reader. Throws InputError past a limit.
+std::unique_ptr<Scan> scanPage(const Page& page);
+
+/// The JSON objects that start a line.
+std::vector<Span> jsonObjectsIn(const Page& page, Span block);
+
+void readModelConfigs(Scan& scan);
+void readDockerfiles(Scan& scan);
+void readSystemdUnits(Scan& scan);
+void readYamlFiles(Scan& scan);
+void readPython(Scan& scan);
+void readScripts(Scan& scan);
+void readLog(Scan& scan);
+void readGpus(Scan& scan);
+void readVersions(Scan& scan);
+
+}  // namespace headcheck::pasted

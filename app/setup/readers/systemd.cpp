@@ -1,0 +1,127 @@
+#include <iterator>
+#include <utility>
+
+#include "app/setup/edits/layout.h"
+#include "app/setup/readers/command.h"
+#include "app/setup/readers/continuation.h"
+#include "app/setup/text/placeholders.h"
+#include "app/setup/text/regex.h"
+#include "engine/support/text.h"
+
+namespace headcheck::pasted {
+namespace {
+
+Traced withoutSpecifiers(const Traced& text) {
+    const TracedView view(text);
+    Traced out;
+    for (std::size_t at = 0; at < text.text.size(); ++at) {
+        const bool escaped = view[at] == '%' && (view[at + 1] == '%' || view[at + 1] == 'h');
+        out.push(escaped && view[at + 1] == 'h' ? '~' : view[at],
+                 view.mark(at, escaped ? 2 : 1).within(Quoting::Percents));
+        at += escaped ? 1 : 0;
+    }
+    return out;
+}
+
+/// systemd splits $NAME as a word of its own, fills in ${NAME} anywhere, and leaves every other $ to the program.
+std::vector<Word> commandWords(const Traced& text, Scope& scope, Scan& scan) {
+    static const Regex wholeVariable(R"(\A\$([A-Za-z_]\w*)\z)");
+    static const Regex reference(R"(\$(?:\$|\{(\w+)\}))");
+    const Traced line = withoutSpecifiers(text);
+    std::vector<Word> words;
+    for (Word& word : ShellReader(line, Dialect::Systemd, scope, scan.budget).words()) {
+        const auto whole = wholeVariable.find(word.text());
+        if (const auto value = whole ? scope.valueOf(std::string((*whole)[1])) : std::nullopt) {
+            for (Word& piece : ShellReader(*value, Dialect::Systemd, scope, scan.budget).words()) {
+                words.push_back(std::move(piece));
+            }
+            continue;
+        }
+        Traced expanded;
+        std::size_t done = 0;
+        const auto keepUntil = [&](std::size_t end) {
+            for (; done < end; ++done) {
+                expanded.push(word.text()[done], word.value.marks[done].within(Quoting::Dollars));
+            }
+        };
+        for (const Regex::Match& match : whole ? std::vector{*whole} : reference.all(word.text())) {
+            keepUntil(match.begin);
+            const Mark mark = TracedView(word.value).mark(match.begin, match.end - match.begin);
+            if (const auto value = match[1].empty() ? std::nullopt : scope.valueOf(std::string(match[1]))) {
+                scan.budget.spend(value->text.size(), mark.begin);
+                expanded.append(*value);
+            } else {
+                expanded.append(match[1].empty() ? "$" : unsetPlaceholder(match[1]), mark.within(Quoting::Dollars));
+            }
+            done = match.end;
+        }
+        keepUntil(word.text().size());
+        words.push_back({std::move(expanded), word.span, word.syntax, word.layers.with(Quoting::Dollars)});
+    }
+    return words;
+}
+
+struct UnitLines {
+    Scope scope;
+    std::vector<LogicalLine> commands;
+};
+
+void addUnitLaunches(UnitLines& unit, Scan& scan) {
+    for (LogicalLine& line : unit.commands) {
+        const std::size_t offset = line.text.span().begin;
+        line.strays.words = commandWords(line.strayText, unit.scope, scan);
+        for (Launch& launch :
+             launchesOfCommand(commandWords(line.text, unit.scope, scan), unit.scope.variables, scan, 0)) {
+            launch.form = Form::Systemd;
+            if (!line.strays.edits.empty()) {
+                launch.slips.push_back(slipOfStrays(line.strays, false));
+            }
+            if (launch.container.image.empty()) {
+                launch.addVariable = [offset](const Page& page, const std::string& name, const std::string& value) {
+                    return lineInsertion(
+                        page, offset,
+                        "Environment=" + replaceAll(quoteWord(name + "=" + value, Syntax::Systemd), "%", "%%"));
+                };
+            }
+            scan.add(std::move(launch));
+        }
+    }
+    unit = {};
+}
+
+}  // namespace
+
+void readSystemdUnits(Scan& scan) {
+    static const Regex starts(R"(^[ \t]*+ExecStart[ \t]*=)");
+    static const Regex setting(
+        R"(^[ \t]*+(?:\[Unit\]|(Environment(?:File)?|Exec\w+|Description)[ \t]*=[ \t]*+[-@+!:]*+))");
+    for (const Span block : scan.page.blocks()) {
+        const std::string_view text = scan.page.text(block);
+        UnitLines unit;
+        for (auto match = starts.occursIn(text) ? setting.find(text) : std::nullopt; match;) {
+            LogicalLine line = readLogicalLine(scan, {block.begin + match->end, block.end});
+            const Span whole{block.begin + match->begin, line.end};
+            const std::string_view name = (*match)[1];
+            scan.claim(whole);
+            if (name.empty()) {
+                addUnitLaunches(unit, scan);
+            } else if (name == "Environment") {
+                const Traced assignments = withoutSpecifiers(line.text);
+                const auto words = ShellReader(assignments, Dialect::Systemd, unit.scope, scan.budget).words();
+                for (const Word& word : words) {
+                    addVariableWord(unit.scope.variables, word.value, words.size() == 1 ? whole : word.span, {});
+                }
+            } else if (name == "EnvironmentFile") {
+                unit.scope.variables.insert(scan.envFile().begin(), scan.envFile().end());
+            } else if (name == "ExecStart" && line.text.text.empty()) {
+                unit.commands.clear();
+            } else if (name == "ExecStart") {
+                unit.commands.push_back(std::move(line));
+            }
+            match = setting.find(text, whole.end - block.begin);
+        }
+        addUnitLaunches(unit, scan);
+    }
+}
+
+}  // namespace headcheck::pasted

@@ -1,0 +1,194 @@
+#include <algorithm>
+#include <utility>
+
+#include "app/setup/readers/command.h"
+#include "app/setup/readers/script.h"
+#include "app/setup/text/regex.h"
+#include "engine/support/text.h"
+
+// Finds shell commands among prompts, their output and prose. Only lines that start like a command of interest are read
+// as shell, since an apostrophe in a sentence would swallow all that follows.
+
+namespace headcheck::pasted {
+namespace {
+
+Dialect dialectOfBlock(std::string_view text) {
+    static const Regex powerShell(R"((?i:\$env:)\w|^PS [A-Z]:|^\$\w+ *= | `[ \t]*\n[ \t]*-)");
+    static const Regex batch(R"( \^\n|^@echo off|^set "?[A-Z_]+=)");
+    return powerShell.occursIn(text) ? Dialect::PowerShell : batch.occursIn(text) ? Dialect::Batch : Dialect::Posix;
+}
+
+std::size_t promptLength(std::string_view line) {
+    static const Regex prompt(
+        R"(\A[ \t]*+(?:\([\w .-]{1,60}\) *)*+)"
+        R"((?:(?:\[[^\]]{1,100}\]|[\w.-]{1,64}@[\w.-]{1,64}[^$#%]{0,200}|[~/][^\s$#]{0,200} ?|\w*sh-[\d.]+)[$#%] ?|)"
+        R"((?:PS )?[A-Z]:\\[^>]{0,200}> ?|PS> ?|[$%] |\++ |\xe2\x9d\xaf |!)?[ \t]*+)");
+    const auto match = prompt.find(line);
+    return match ? match->end : 0;
+}
+
+bool startsLikeCommand(std::string_view text) {
+    static const Regex start(
+        R"(\A(?:[A-Za-z_]\w*+\+?=|"?\$[{A-Za-z_]|: +"?\$\{|\[\[? |& |%env |(?:else|fi|then)\s*+(?:;|\z)|)"
+        R"((?:el)?if +(?:\[|test |.*; *then\s*\z)|)"
+        R"((?:export|declare|local|readonly|unset|set) +["A-Z_a-z-]|)"
+        R"((?:[\w.~$"{}\\:-]*+[/\\])*+(?:vllm|docker|podman|nerdctl|python[\d.]*|sudo|nohup|exec|env|eval|time|timeout|)"
+        R"(stdbuf|setsid|uvx?|srun|numactl|taskset|(?:ba)?sh|ssh|tmux|screen|apptainer|singularity|conda|poetry|pixi|)"
+        R"(nsys|kubectl|wsl|cd|source|echo|printf)(?:\.exe)?"?(?: |\z)))");
+    return start.occursIn(text);
+}
+
+bool namesModelOrFlag(const Word& word) {
+    return word.text().starts_with('-') || word.text().find_first_of("/<\\") != std::string::npos;
+}
+
+/// "vllm serve crashes at once" is a sentence.
+bool isPlausible(const Launch& launch) {
+    const auto& words = launch.words;
+    if (words.empty() || std::ranges::any_of(words, [](const Word& word) {
+            return word.text().starts_with("--help") || word.text() == "-h";
+        })) {
+        return false;
+    }
+    const bool sentence =
+        containsText(words[0].text(), " ") && !words[0].text().starts_with('-') && !containsText(words[0].text(), "/");
+    return !sentence && (namesModelOrFlag(words[0]) || words.size() == 1 || words[1].text().starts_with('-'));
+}
+
+/// Cuts the rest of the sentence from a command that stands in one.
+void trimSentence(Launch& launch) {
+    static const Regex englishWord(
+        R"(\A(?:and|but|on|with|in|it|which|then|to|using|for|the|fails|works|gives|I|is|when|because|so)\z)");
+    auto& words = launch.words;
+    words.erase(std::ranges::find_if(words, [](const Word& word) { return englishWord.occursIn(word.text()); }),
+                words.end());
+    if (!words.empty() && words.back().text().size() > 1 &&
+        (words.back().text().ends_with('.') || words.back().text().ends_with(','))) {
+        words.back().value = words.back().value.substr(0, words.back().text().size() - 1);
+        --words.back().span.end;
+    }
+    std::erase_if(launch.slips, [](const Slip& slip) { return slip.problem.id == "unclosed-quote"; });
+}
+
+class Transcript {
+public:
+    explicit Transcript(Scan& scan) : scan_(scan), script_(scan, {}, 0) {
+        // A .env file that was pasted beside a script gives the values that the script lacks.
+        script_.scope().outside = [this](const std::string& name) -> std::optional<Traced> {
+            const auto found = scan_.envFile().find(name);
+            const bool beside = found != scan_.envFile().end() && !block_.holds(found->second.definition.begin);
+            return beside ? std::optional(found->second.value) : std::nullopt;
+        };
+    }
+
+    void read(Span block) {
+        static const Regex listsEnvironment(
+            R"(\A\s*(?:Environment Variables|(?:printenv|env)(?: \|.*)?|PyTorch version *:.*)\s*\z)");
+        block_ = block;
+        dialect_ = dialectOfBlock(scan_.page.text(block));
+        script_.setExportsAll(false);
+        for (std::size_t at = block.begin; at < block.end;) {
+            const std::size_t lineEnd = std::min(scan_.page.text().find('\n', at), block.end);
+            std::size_t next = std::max(lineEnd + 1, scan_.claimedUntil(lineEnd - 1));
+            if (lineEnd > at && scan_.claimedUntil(lineEnd - 1) == 0) {
+                const std::size_t start = at + promptLength(scan_.page.text({at, lineEnd}));
+                if (listsEnvironment.occursIn(scan_.page.text({start, lineEnd}))) {
+                    script_.setExportsAll(true);
+                }
+                next = std::max(next, readLine({start, lineEnd}));
+            }
+            at = next;
+        }
+    }
+
+private:
+    /// Returns where to go on, or 0.
+    std::size_t readLine(Span line) {
+        static const Regex mention(R"(vllm serve |python[\d.]* -m vllm\.|(?:docker|podman) run )");
+        static const Regex assignments(R"((?:\b[A-Z_][A-Z0-9_]*=\S*+ +){1,20}\z)");
+        static const Regex bareWords(R"(\A(?:--model[ =]|[\w.-]+/[\w.-]+ +(?:--[a-z]|-tp |\\\z)))");
+        static const Regex commented(R"(\A# *(?:(Start with): )?)");
+        const std::string_view text = scan_.page.text(line);
+        if (startsLikeCommand(text)) {
+            return readAt({line.begin, block_.end}, Rank::Command);
+        }
+        if (bareWords.occursIn(text)) {
+            return readBareWords(line);
+        }
+        const auto match = mention.find(text);
+        if (!match || text.starts_with("usage:") || ++mentions_ > 64) {
+            return 0;
+        }
+        if (const auto comment = commented.find(text)) {
+            // The comment in an exported configuration file says how it is started. Any other may be root's prompt.
+            const bool starts = !(*comment)[1].empty();
+            if (starts || startsLikeCommand(text.substr(comment->end))) {
+                readAt({line.begin + comment->end, starts ? line.end : block_.end},
+                       starts ? Rank::Command : Rank::Comment);
+            }
+            return 0;
+        }
+        const std::string_view before = text.substr(0, match->begin);
+        if (std::ranges::count(before, '`') % 2 == 1) {
+            const std::size_t close = text.find('`', match->begin);
+            return readAt(
+                {line.begin + before.rfind('`') + 1, close == std::string_view::npos ? block_.end : line.begin + close},
+                Rank::Mention);
+        }
+        const auto variables = assignments.find(before.size() < 2000 ? before : "");
+        return readAt({line.begin + (variables ? variables->begin : match->begin), block_.end}, Rank::Mention, true);
+    }
+
+    std::size_t readAt(Span span, Rank rank, bool inSentence = false) {
+        std::size_t position = 0;
+        std::vector<Launch> launches = script_.readLine(scan_.page.view(span), position, dialect_);
+        bool sentence = false;
+        for (Launch& launch : launches) {
+            if (inSentence) {
+                trimSentence(launch);
+            }
+            sentence = !isPlausible(launch);
+            if (!sentence) {
+                // With a model and a flag, a command is meant as one wherever it stands.
+                const bool whole = launch.words.size() > 1 && rank == Rank::Mention &&
+                                   !containsText(scan_.page.text({span.begin, span.begin + position}), "...");
+                launch.rank = whole ? Rank::Quoted : rank;
+                scan_.add(std::move(launch));
+            }
+        }
+        return sentence || (launches.empty() && rank != Rank::Command) ? 0 : span.begin + position;
+    }
+
+    /// The words that follow `vllm serve`, pasted without it.
+    std::size_t readBareWords(Span line) {
+        static const Regex flagLines(R"(\A.*+(?:\n[ \t]*+-.*+){0,200}+)");
+        const Span span{line.begin, line.begin + flagLines.find(scan_.page.text({line.begin, block_.end}))->end};
+        ShellReader reader(scan_.page.view(span), Dialect::Words, script_.scope(), scan_.budget);
+        scan_.add({.rank = Rank::Mention, .offset = span.begin, .words = reader.words()});
+        return span.end;
+    }
+
+    Scan& scan_;
+    Script script_;
+    Span block_;
+    Dialect dialect_ = Dialect::Posix;
+    int mentions_ = 0;
+};
+
+}  // namespace
+
+void readScripts(Scan& scan) {
+    static const Regex modelAlone(R"(\A\s*+(?:https://huggingface\.co/)?([\w.~/-]*/[\w.-]+)/?\s*\z)");
+    Transcript transcript(scan);
+    for (const Span block : scan.page.blocks()) {
+        transcript.read(block);
+    }
+    if (const auto match = modelAlone.find(scan.page.text(scan.page.sources()[0]).substr(0, 1000))) {
+        const Span span = scan.page.spanOf((*match)[1]);
+        scan.add({.rank = Rank::Mention,
+                  .offset = span.begin,
+                  .words = {{scan.page.view(span).copy(0, span.size()), span, Syntax::Shell}}});
+    }
+}
+
+}  // namespace headcheck::pasted

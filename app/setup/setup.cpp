@@ -1,0 +1,157 @@
+#include "app/setup/setup.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "app/setup/arguments/parser.h"
+#include "app/setup/origin.h"
+#include "app/setup/text/placeholders.h"
+#include "engine/support/text.h"
+
+namespace headcheck {
+
+using namespace pasted;
+
+namespace {
+
+const Json& memberOrNull(const Json& object, std::string_view key) {
+    static const Json null;
+    const auto found = object.find(key);
+    return found == object.end() ? null : *found;
+}
+
+}  // namespace
+
+std::string_view nameOf(Form form) {
+    switch (form) {
+    case Form::Serve:
+        return "vllm serve";
+    case Form::Docker:
+        return "docker run";
+    case Form::Dockerfile:
+        return "Dockerfile";
+    case Form::Compose:
+        return "compose file";
+    case Form::Kubernetes:
+        return "Kubernetes manifest";
+    case Form::Systemd:
+        return "systemd unit";
+    case Form::Yaml:
+        return "vLLM configuration file";
+    case Form::PowerShell:
+        return "PowerShell script";
+    case Form::Python:
+        return "Python script";
+    case Form::Log:
+        return "log";
+    case Form::None:
+        break;
+    }
+    return "text";
+}
+
+const Json& Setup::arg(std::string_view flag) const {
+    return memberOrNull(args, flag);
+}
+
+const Json& Setup::arg(std::string_view flag, std::string_view key) const {
+    return memberOrNull(arg(flag), key);
+}
+
+std::string Setup::drafter() const {
+    const Json& name = arg("spec-model").is_string() ? arg("spec-model") : arg("speculative-config", "model");
+    return name.is_string() ? name.get<std::string>() : "";
+}
+
+std::string Setup::onHost(const std::string& path) const {
+    std::string found = path;
+    std::size_t longest = 0;
+    for (const Mount& mount : container.mounts) {
+        const std::string target = mount.target.substr(0, mount.target.find_last_not_of('/') + 1);
+        if (target.size() > longest && (path == target || path.starts_with(target + "/"))) {
+            longest = target.size();
+            found = mount.host.substr(0, mount.host.find_last_not_of('/') + 1) + path.substr(target.size());
+        }
+    }
+    return found;
+}
+
+Place Setup::placeOfFlag(std::string_view flag) const {
+    const auto found = flagPlaces.find(flag);
+    return found == flagPlaces.end() ? Place{} : found->second;
+}
+
+Place Setup::placeOfVariable(std::string_view name) const {
+    if (!origin) {
+        return {};
+    }
+    const auto found = origin->launch.environment.find(name);
+    if (found == origin->launch.environment.end()) {
+        return {};
+    }
+    const Variable& variable = found->second;
+    return origin->page.placeOf(variable.definition ? variable.definition.end - 1 : variable.value.span().begin);
+}
+
+Place Setup::placeOfRelease() const {
+    return origin ? origin->releasePlace : Place{};
+}
+
+Place Setup::placeOfGpu() const {
+    return origin ? origin->gpuPlace : Place{};
+}
+
+const Input& Setup::input() const {
+    static const Input none;
+    return origin ? origin->input : none;
+}
+
+Setup Setup::asRead() const {
+    Setup setup = origin ? origin->first : *this;
+    setup.origin = origin;
+    return setup;
+}
+
+Setup Setup::asLogged() const {
+    Setup setup = asRead();
+    if (origin) {
+        setup.vllm = origin->surroundings.loggedRelease.empty() ? setup.vllm : origin->surroundings.loggedRelease;
+        setup.words = origin->loggedWords.value_or(setup.words);
+        parseWords(setup, *origin);
+    }
+    return setup;
+}
+
+std::string withPlace(const Page& page, Place place, const std::string& explanation) {
+    return place ? "L" + page.describe(place).substr(1) + ": " + explanation : explanation;
+}
+
+void parseWords(Setup& setup, const Origin& origin) {
+    ParsedArguments parsed = parseArguments(setup.words, origin.flags(setup.vllm));
+    const bool unnamed = parsed.model.empty() || !firstUnset(parsed.model).empty();
+    setup.model = unnamed && !origin.first.model.empty() ? origin.first.model : parsed.model;
+    const std::string onHost = setup.onHost(setup.model);
+    setup.modelOnHost = onHost == setup.model ? "" : onHost;
+    setup.args = std::move(parsed.args);
+    setup.unknownWords = std::move(parsed.unknownWords);
+    if (origin.launch.settings) {
+        setup.args.erase("config");
+    }
+    setup.flagPlaces.clear();
+    for (const Occurrence& occurrence : parsed.occurrences) {
+        setup.flagPlaces[occurrence.flag] = setup.words[occurrence.first].place;
+    }
+    setup.problems.clear();
+    for (const Problem& problem : origin.textProblems) {
+        if (!problem.mend || std::ranges::find(setup.changes, *problem.mend) == setup.changes.end()) {
+            setup.problems.push_back(problem);
+        }
+    }
+    for (Problem& problem : parsed.problems) {
+        problem.place = problem.place ? problem.place : setup.placeOfFlag(problem.flag);
+        problem.explanation = withPlace(origin.page, problem.place, problem.explanation);
+        setup.problems.push_back(std::move(problem));
+    }
+}
+
+}  // namespace headcheck

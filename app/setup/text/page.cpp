@@ -1,0 +1,209 @@
+#include "app/setup/text/page.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "app/setup/text/encoding.h"
+#include "app/setup/text/regex.h"
+#include "engine/support/error.h"
+#include "engine/support/files.h"
+#include "engine/support/text.h"
+
+namespace headcheck::pasted {
+namespace {
+
+constexpr std::size_t kStride = 4096;
+
+/// Without colour codes and invisible characters. `origins`, if given, gets the offset in `raw` of each byte.
+std::string withoutNoise(std::string_view raw, std::vector<std::size_t>* origins) {
+    static const Regex noise(R"((\xc2\xa0|\xe2\x80\xaf|\r(?!\z))|\e\][^\a\e]{0,256}(?:\a|\e\\)|)"
+                             R"((?:\e|\^\[|\xe2\x90\x9b|\xef\xbf\xbd|#033)\[[0-9;?]{0,32}[A-Za-z]|\[(?:[01];\d\d?|0)m|)"
+                             R"([\x00-\x08\x0b-\x1f\x7f]|\xef\xbb\xbf|\xe2\x80[\x8b\x8e\x8f])");
+    std::string line;
+    const auto keep = [&](std::string_view piece, std::size_t origin) {
+        line.append(piece);
+        if (origins != nullptr) {
+            origins->resize(line.size());
+            std::iota(origins->end() - piece.size(), origins->end(), origin);
+        }
+    };
+    std::size_t done = 0;
+    for (auto match = noise.find(raw); match; match = noise.find(raw, done)) {
+        keep(raw.substr(done, match->begin - done), done);
+        keep((*match)[1].empty() ? "" : " ", match->begin);
+        done = match->end;
+    }
+    keep(raw.substr(done), done);
+    return line;
+}
+
+/// The part of a line inside its prefixes and borders.
+std::string_view withoutFrame(std::string_view line) {
+    static const Regex prefix(
+        R"(\A(?:>(?! ?(?:\S+\.(?:log|txt|out)\b|/dev/))(?: |\z)|[\w.-]{1,80}+ {1,40}\|(?: |\z)|\[pod/[^\] ]{1,200}\] |)"
+        R"((?:[A-Z][a-z]{2} [ \d]\d \d\d:\d\d:\d\d|\d{4}-\d\d-\d\dT[\d:.+-]{8,24}) \S{1,80} \S{1,80}\[\d+\]: ?|)"
+        R"(\[?\d{4}-\d\d-\d\dT[\d:.+-]{8,24}Z?\]?(?: std(?:out|err) [FP])?(?: |\z)){1,4})");
+    static const Regex rule(R"(\A *(?:\xe2\x94[\x80\x81\x8c-\x9c]|\xe2\x95[\x90\x94\x9a\xa0\xad\xb0]|\+[-=]{3}))");
+    static const Regex border(R"(\A *(\xe2\x94[\x82\x83]|\xe2\x95\x91|\|(?=.*\|\s*\z)) ?)");
+    if (const auto match = prefix.find(line)) {
+        line.remove_prefix(match->end);
+    }
+    if (rule.occursIn(line)) {
+        return line.substr(0, 0);
+    }
+    if (const auto match = border.find(line)) {
+        const auto withoutPadding = [](std::string_view text) {
+            return text.substr(0, text.find_last_not_of(' ') + 1);
+        };
+        line = withoutPadding(line.substr(match->end));
+        if (line.ends_with((*match)[1])) {
+            line = withoutPadding(line.substr(0, line.size() - (*match)[1].size()));
+        }
+    }
+    return line;
+}
+
+char lineEndOf(std::string_view text) {
+    return !containsText(text, "\n") && containsText(text, "\r") ? '\r' : '\n';
+}
+
+/// A line of a source, and how the page's columns map to it.
+struct RawLine {
+    std::size_t begin = 0;
+    std::vector<std::size_t> origins;  ///< In the source, of each column and of the line's end.
+
+    RawLine(std::string_view source, int number) {
+        const char lineEnd = lineEndOf(source);
+        for (int line = 1; line < number; ++line) {
+            begin = std::min(source.find(lineEnd, begin), source.size() - 1) + 1;
+        }
+        const std::string_view raw = source.substr(begin, source.find(lineEnd, begin) - begin);
+        std::vector<std::size_t> all;
+        const std::string line = withoutNoise(raw, &all);
+        const std::string_view inside = withoutFrame(line);
+        const std::size_t first = inside.data() - line.data();
+        all.push_back(raw.size() - (raw.ends_with('\r') ? 1 : 0));
+        for (std::size_t column = first; column <= first + inside.size(); ++column) {
+            origins.push_back(begin + all[column]);
+        }
+    }
+};
+
+}  // namespace
+
+Page::Page(const std::vector<Source>& sources) : text_("\n") {
+    std::size_t total = 0;
+    for (const Source& source : sources) {
+        total += source.bytes.size();
+        if (total > kMaxTextBytes) {
+            throw InputError(fmt::format("{}: more than {} MB of text", source.name, kMaxTextBytes >> 20));
+        }
+    }
+    text_.reserve(total + 2 * sources.size() + 1);
+    for (const Source& source : sources) {
+        names_.push_back(source.name);
+        const Encoding encoding = encodingOf(source.bytes);
+        if (encoding == Encoding::Utf8) {
+            add(source.bytes);
+        } else {
+            add(toUtf8(source.bytes, encoding));
+        }
+    }
+    std::size_t lines = 0;
+    for (std::size_t offset = 0; offset <= text_.size(); offset += kStride) {
+        lineCounts_.push_back(lines);
+        lines += std::ranges::count(text().substr(offset, kStride), '\n');
+    }
+}
+
+void Page::add(std::string_view source) {
+    static const Regex fence(R"(^[ \t]*+(?:`{3,}+|~{3,}+)[\w+-]*+[ \t]*+$)");
+    const std::size_t start = text_.size();
+    const char lineEnd = lineEndOf(source);
+    for (std::size_t begin = 0; begin <= source.size();) {
+        const std::size_t end = std::min(source.find(lineEnd, begin), source.size());
+        if (end > begin) {
+            text_.append(withoutFrame(withoutNoise(source.substr(begin, end - begin), nullptr)));
+        }
+        text_.push_back('\n');
+        begin = end + 1;
+    }
+    sources_.push_back({start, text_.size() - 1});
+    std::size_t blockStart = start;
+    for (const Regex::Match& match : fence.all(text().substr(start))) {
+        blocks_.push_back({blockStart, start + match.begin});
+        blockStart = std::min(start + match.end + 1, text_.size() - 1);
+    }
+    blocks_.push_back({blockStart, text_.size() - 1});
+}
+
+Span Page::spanOf(std::string_view piece) const {
+    const std::size_t begin = piece.data() - text_.data();
+    return {begin, begin + piece.size()};
+}
+
+Span Page::lineAt(std::size_t offset) const {
+    offset = std::clamp<std::size_t>(offset, 1, std::max<std::size_t>(text_.size(), 2) - 1);
+    return {text_.rfind('\n', offset - 1) + 1, std::min(text_.find('\n', offset), text_.size())};
+}
+
+std::size_t Page::linesBefore(std::size_t offset) const {
+    const std::size_t stride = offset / kStride;
+    return lineCounts_[stride] + std::ranges::count(text().substr(stride * kStride, offset % kStride), '\n');
+}
+
+Place Page::placeOf(std::size_t offset) const {
+    for (std::size_t index = 0; index < sources_.size(); ++index) {
+        if (sources_[index].begin <= offset && offset <= sources_[index].end) {
+            const std::size_t line = linesBefore(offset) - linesBefore(sources_[index].begin) + 1;
+            return {static_cast<int>(index), static_cast<int>(line)};
+        }
+    }
+    return {};
+}
+
+std::string Page::describe(Place place) const {
+    return names_.size() > 1 ? fmt::format("line {} of {}", place.line, names_[place.source])
+                             : fmt::format("line {}", place.line);
+}
+
+std::string Page::errorAt(std::size_t offset, std::string_view cause) const {
+    const Place place = placeOf(offset);
+    return place ? fmt::format("{}, line {}: {}", names_[place.source], place.line, cause)
+                 : fmt::format("{}: {}", fmt::join(names_, ", "), cause);
+}
+
+void Page::edit(std::vector<Source>& sources, TextEdits edits) const {
+    std::ranges::stable_sort(edits, {}, [](const TextEdit& edit) { return edit.span.begin; });
+    for (std::size_t index = 0; index < sources.size(); ++index) {
+        const auto inSource = [&](const TextEdit& edit) {
+            return sources_[index].begin <= edit.span.begin && edit.span.begin <= sources_[index].end;
+        };
+        if (std::ranges::none_of(edits, inSource)) {
+            continue;
+        }
+        const Encoding encoding = encodingOf(sources[index].bytes);
+        const std::string raw = toUtf8(sources[index].bytes, encoding);
+        const std::string lineEnd = containsText(raw, "\r\n") ? "\r\n" : std::string(1, lineEndOf(raw));
+        std::string out;
+        std::size_t done = 0;
+        for (const TextEdit& edit : edits) {
+            if (!inSource(edit)) {
+                continue;
+            }
+            const std::size_t endOffset = std::clamp(edit.span.end, edit.span.begin, sources_[index].end);
+            const RawLine first(raw, placeOf(edit.span.begin).line);
+            const RawLine last(raw, placeOf(endOffset).line);
+            const std::size_t begin = std::max(done, first.origins.at(edit.span.begin - lineAt(edit.span.begin).begin));
+            const std::string frame =
+                replaceAll(raw.substr(first.begin, first.origins[0] - first.begin), "\xEF\xBB\xBF", "");
+            out += raw.substr(done, begin - done) + replaceAll(edit.text, "\n", lineEnd + frame);
+            done = std::max(begin, last.origins.at(endOffset - lineAt(endOffset).begin));
+        }
+        sources[index].bytes = fromUtf8(out + raw.substr(done), encoding);
+    }
+}
+
+}  // namespace headcheck::pasted

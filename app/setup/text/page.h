@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "app/setup/input.h"
+#include "app/setup/problem.h"
+#include "app/setup/text/traced.h"
+
+namespace headcheck::pasted {
+
+/// Puts `text` in the place of `span`, which may be empty.
+struct TextEdit {
+    Span span;
+    std::string text;
+};
+using TextEdits = std::vector<TextEdit>;
+
+/// All sources as one UTF-8 text, without what a terminal or an editor added: CRs, colour codes, box borders, and the
+/// prefixes of compose, journald and quoted mail. Each line of a source is one line here.
+class Page {
+public:
+    /// Throws InputError for a source that is too long.
+    explicit Page(const std::vector<Source>& sources);
+
+    std::string_view text() const { return text_; }
+    std::string_view text(Span span) const { return text().substr(span.begin, span.size()); }
+    TracedView view(Span span) const { return {text(span), span.begin}; }
+    /// `piece` points into text().
+    Span spanOf(std::string_view piece) const;
+
+    const std::vector<Span>& sources() const { return sources_; }
+    /// The sources, cut at Markdown's code fences.
+    const std::vector<Span>& blocks() const { return blocks_; }
+
+    /// The line around an offset, without its line end.
+    Span lineAt(std::size_t offset) const;
+    Place placeOf(std::size_t offset) const;
+    /// "line 3", or "line 3 of compose.yaml" where there are several sources.
+    std::string describe(Place place) const;
+    /// "compose.yaml, line 3: " and the cause, for an InputError.
+    std::string errorAt(std::size_t offset, std::string_view cause) const;
+
+    /// Makes edits, which do not overlap, in the sources that this page was made from.
+    void edit(std::vector<Source>& sources, TextEdits edits) const;
+
+private:
+    void add(std::string_view source);
+    std::size_t linesBefore(std::size_t offset) const;
+
+    std::string text_;
+    std::vector<std::string> names_;
+    std::vector<Span> sources_;
+    std::vector<Span> blocks_;
+    std::vector<std::size_t> lineCounts_;  ///< Before every kStride-th byte.
+};
+
+}  // namespace headcheck::pasted

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace headcheck::pasted {
+
+// A value that Headcheck must not or cannot know stands as "<secret:NAME>" or "<unset:NAME>" inside its string.
+
+std::string secretPlaceholder(std::string_view name);
+/// A secret's placeholder if that is what the name suggests.
+std::string unsetPlaceholder(std::string_view name);
+
+struct Piece {
+    enum class Kind { Text, Secret, Unset };
+    Kind kind = Kind::Text;
+    std::string text;  ///< The variable's name, unless this is text.
+};
+
+/// The text, cut at its placeholders.
+std::vector<Piece> piecesOf(std::string_view text);
+
+/// The name in the first "<unset:NAME>", or "".
+std::string firstUnset(std::string_view text);
+
+/// "api-key" and "args.key" as "API_KEY" and "ARGS_KEY".
+std::string variableName(std::string_view name);
+
+}  // namespace headcheck::pasted
