@@ -9,6 +9,7 @@
 
 #include "app/catalog/local_gpus.h"
 #include "app/catalog/model_finder.h"
+#include "app/catalog/model_names.h"
 #include "app/catalog/release.h"
 #include "engine/support/installation.h"
 
@@ -40,6 +41,7 @@ struct Catalog::State {
     std::optional<ModelFinder> finder;
     std::map<std::string, ModelLookup, std::less<>> models;
     std::map<std::string, std::shared_ptr<const Model>, std::less<>> knownModels;
+    std::map<std::string, std::vector<std::shared_ptr<const Model>>> checkpoints;
     std::optional<GpuTable> gpus;
     std::optional<std::vector<Gpu>> localGpus;
     std::optional<std::vector<std::string>> versions;
@@ -85,6 +87,21 @@ std::shared_ptr<const Model> Catalog::knownModel(std::string_view id) const {
         std::optional<Model> found = state_->modelFinder().findKnown(std::string(id));
         kept =
             state_->knownModels.emplace(id, found ? std::make_shared<const Model>(std::move(*found)) : nullptr).first;
+    }
+    return kept->second;
+}
+
+const std::vector<std::shared_ptr<const Model>>& Catalog::checkpointsLike(const std::string& id) const {
+    const std::lock_guard lock(state_->mutex);
+    const auto [kept, isNew] = state_->checkpoints.try_emplace(id);
+    for (const std::string& other : isNew ? modelIds() : std::vector<std::string>()) {
+        try {
+            if (auto model = nameSameModel(id, other) ? knownModel(other) : nullptr) {
+                kept->second.push_back(std::move(model));
+            }
+        } catch (const InputError&) {
+            continue;  // A broken config that nobody asked for is not worth offering, nor an error.
+        }
     }
     return kept->second;
 }

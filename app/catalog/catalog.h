@@ -33,6 +33,8 @@ public:
     std::shared_ptr<const Model> model(std::string_view name) const;
     /// As model(), for a name that is only looked up on this machine and not matched loosely. Null if there is none.
     std::shared_ptr<const Model> knownModel(std::string_view id) const;
+    /// The known checkpoints whose names tell of the same model as `id`, however their weights are stored.
+    const std::vector<std::shared_ptr<const Model>>& checkpointsLike(const std::string& id) const;
     /// The ids in the model folders and the bundled catalog, sorted.
     std::vector<std::string> modelIds() const;
 

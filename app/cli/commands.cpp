@@ -4,6 +4,7 @@ namespace headcheck {
 
 std::vector<std::unique_ptr<Command>> allCommands() {
     std::vector<std::unique_ptr<Command>> commands;
+    commands.push_back(makeCheckCommand());
     commands.push_back(makeListCommand());
     return commands;
 }

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "app/remote/remote_engine.h"
 #include "app/setup/read.h"
 #include "app/setup/saved.h"
 #include "engine/support/error.h"
@@ -30,6 +33,15 @@ void addSetupFile(Input& input, const std::string& file) {
     input.overrides = saved.overrides;
 }
 
+void takeGpusOfHost(Overrides& overrides, const std::string& host, bool countGiven) {
+    std::vector<DeviceDescription> gpus = greetHost(host).devices;
+    std::erase_if(gpus, [](const DeviceDescription& device) { return device.computeCapability == 0; });
+    if (!gpus.empty()) {
+        overrides.gpu = gpus.front().name;
+        overrides.gpus = countGiven ? overrides.gpus : static_cast<int>(gpus.size());
+    }
+}
+
 }  // namespace
 
 std::vector<Option> SetupOptions::with(std::vector<Option> own) {
@@ -43,6 +55,11 @@ std::vector<Option> SetupOptions::with(std::vector<Option> own) {
         {"--service", "NAME", "Which launch to read, where a file holds several", &service_},
         {"--offline", "", "Never ask the hub (also HF_HUB_OFFLINE=1)", &offline_},
     };
+    if (const auto host = std::ranges::find(own, "--host", &Option::names); host != own.end()) {
+        host_ = std::get<std::string*>(host->target);
+    } else {
+        options.push_back({"--host", "USER@HOST", "Take the GPUs of this machine, asked over ssh", &ownHost_});
+    }
     options.insert(options.end(), own.begin(), own.end());
     return options;
 }
@@ -56,6 +73,9 @@ Overrides SetupOptions::overridden(Overrides overrides) const {
             throw InputError(fmt::format("--gpus takes a number from 1 to {}, not {}.", kMostGpus, *gpus_));
         }
         overrides.gpus = static_cast<int>(*gpus_);
+    }
+    if (!host_->empty() && gpu_.empty()) {
+        takeGpusOfHost(overrides, *host_, gpus_.has_value());
     }
     for (const std::string& package : packages_) {
         const std::vector<std::string_view> parts = splitAt(package, '=');

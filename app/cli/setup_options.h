@@ -15,7 +15,7 @@ namespace headcheck {
 /// What every command that takes a set-up shares: FILE, `-` or the words after `--`, and the overrides.
 class SetupOptions {
 public:
-    /// These options, followed by the command's own.
+    /// These options, followed by the command's own. One of those may be --host, with a string as its target.
     std::vector<Option> with(std::vector<Option> own = {});
 
     bool given(const Invocation& invocation) const { return !files_.empty() || !invocation.words.empty(); }
@@ -37,6 +37,8 @@ private:
     std::vector<std::string> packages_;
     std::vector<std::string> modelFolders_;
     std::string service_;
+    std::string ownHost_;
+    const std::string* host_ = &ownHost_;
     bool offline_ = false;
     std::unique_ptr<Catalog> catalog_;
 };

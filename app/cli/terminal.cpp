@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <numeric>
 
 #include "engine/support/descriptor.h"
 #include "engine/support/error.h"
@@ -25,6 +26,19 @@ std::string_view terminalVariable(const char* name) {
 
 std::size_t columnsOf(std::string_view text) {
     return std::ranges::count_if(text, [](char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; });
+}
+
+/// With the gap that follows each column but the last.
+std::vector<std::size_t> columnWidthsOf(const std::vector<std::vector<Span>>& rows) {
+    constexpr std::size_t kGap = 2;
+    std::vector<std::size_t> widths;
+    for (const std::vector<Span>& row : rows) {
+        widths.resize(std::max(widths.size(), row.size()));
+        for (std::size_t i = 0; i < row.size(); ++i) {
+            widths[i] = std::max(widths[i], columnsOf(row[i].text) + (i + 1 < row.size() ? kGap : 0));
+        }
+    }
+    return widths;
 }
 
 /// JSON escapes the ASCII controls but for DEL, and not those from U+0080 to U+009F, which terminals obey too.
@@ -127,15 +141,13 @@ void Page::paragraph(const std::vector<Span>& spans, std::size_t indent, std::si
     wrap(spans, indent, indent + hanging);
 }
 
+std::size_t Page::widthOf(const std::vector<std::vector<Span>>& rows) {
+    const std::vector<std::size_t> widths = columnWidthsOf(rows);
+    return std::accumulate(widths.begin(), widths.end(), std::size_t{0});
+}
+
 void Page::table(const std::vector<std::vector<Span>>& rows, std::size_t indent) {
-    constexpr std::size_t kGap = 2;
-    std::vector<std::size_t> widths;
-    for (const std::vector<Span>& row : rows) {
-        widths.resize(std::max(widths.size(), row.size()));
-        for (std::size_t i = 0; i + 1 < row.size(); ++i) {
-            widths[i] = std::max(widths[i], columnsOf(row[i].text) + kGap);
-        }
-    }
+    const std::vector<std::size_t> widths = columnWidthsOf(rows);
     for (const std::vector<Span>& row : rows) {
         std::size_t column = indent;
         text_.append(indent, ' ');

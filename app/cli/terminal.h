@@ -46,6 +46,7 @@ public:
     /// Aligned columns. The last one is broken to fit.
     void table(const std::vector<std::vector<Span>>& rows, std::size_t indent = 0);
 
+    static std::size_t widthOf(const std::vector<std::vector<Span>>& rows);
     std::size_t width() const { return traits_.width; }
     const std::string& text() const { return text_; }
     void print() const { printBytes(text_); }

@@ -18,6 +18,7 @@ namespace headcheck {
 
 class Catalog;
 struct Model;
+struct PastedLog;
 struct Setup;
 
 enum class Runner : std::uint8_t { V1, V2 };
@@ -81,6 +82,9 @@ struct Deployment {
 
     /// What reading and resolving met: the paste's problems, the parser's errors, and what was assumed.
     std::vector<Finding> findings;
+
+    /// Null unless resolveWithLog() found a log in the paste.
+    std::shared_ptr<const PastedLog> log;
 
     /// For a development build: the same set-up on the recorded release on its other side.
     std::shared_ptr<const Deployment> neighbour;

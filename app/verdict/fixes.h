@@ -18,6 +18,7 @@ struct Fix {
     std::vector<Change> changes;
     Setup setup;      ///< With the changes made.
     Verdict verdict;  ///< Of that set-up.
+    int gpus = 1;     ///< How many it needs the server to see.
 };
 
 struct FixSearch {
@@ -25,7 +26,7 @@ struct FixSearch {
     std::string advice;      ///< If none was found: what would help.
 };
 
-/// Nothing unless `setup` fails.
+/// For a set-up that fails, that probably does not fit, or whose text does not say what was meant.
 FixSearch findFixes(const Setup& setup, const Catalog& catalog);
 
 }  // namespace headcheck

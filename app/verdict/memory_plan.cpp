@@ -9,7 +9,8 @@ namespace headcheck {
 
 std::int64_t CacheGroup::blocksFor(std::int64_t contextTokens) const {
     const std::int64_t tokens = heldTokens > 0 ? std::min(heldTokens, contextTokens) : contextTokens;
-    return (blockTokens > 0 ? (tokens + blockTokens - 1) / blockTokens : 0) + extraBlocks;
+    const std::int64_t blocks = (blockTokens > 0 ? (tokens + blockTokens - 1) / blockTokens : 0) + extraBlocks;
+    return mostBlocks > 0 ? std::min(blocks, mostBlocks) : blocks;
 }
 
 std::int64_t MemoryPlan::blocksFor(std::int64_t context) const {
@@ -22,6 +23,19 @@ std::int64_t MemoryPlan::blocksFor(std::int64_t context) const {
 
 double MemoryPlan::bytesFor(std::int64_t context) const {
     return static_cast<double>(blocksFor(context)) * static_cast<double>(bytesPerBlock);
+}
+
+std::int64_t MemoryPlan::longestContextIn(double bytes) const {
+    std::int64_t fits = 0;
+    for (std::int64_t limit = modelContextLimit; fits < limit;) {
+        const std::int64_t middle = limit - (limit - fits) / 2;
+        if (bytesFor(middle) <= bytes - reservedBytes) {
+            fits = middle;
+        } else {
+            limit = middle - 1;
+        }
+    }
+    return fits;
 }
 
 double MemoryPlan::concurrencyAt(std::int64_t context) const {

@@ -37,6 +37,7 @@ struct CacheGroup {
     std::int64_t pageBytes = 0;    ///< One block of one layer.
     std::int64_t heldTokens = 0;   ///< The most tokens that one request keeps here; 0 for all of them.
     std::int64_t extraBlocks = 0;  ///< For each request, whatever its length.
+    std::int64_t mostBlocks = 0;   ///< For one request; 0 for no such limit.
 
     std::int64_t blocksFor(std::int64_t contextTokens) const;
 };
@@ -53,20 +54,24 @@ struct MemoryPlan {
     enum class Fit { Fits, Uncertain, DoesNotFit };
 
     Fit fit = Fit::Fits;            ///< Uncertain: the need lies inside the range of the cache's size.
+    bool probablyFits = true;       ///< By the likely figures.
     double totalBytes = 0;          ///< Of the GPU.
     double requestedBytes = 0;      ///< Utilization x total.
     std::vector<MemoryPart> parts;  ///< In the bar's order. None is negative; they pass the total if nothing fits.
     double weightsBytes = 0;        ///< Target and drafter, as vLLM logs it.
     ByteRange cacheBytes;           ///< Negative where the rest takes more than was requested.
     bool cacheGiven = false;        ///< By --kv-cache-memory-bytes or a log, and so not estimated.
+    bool graphsCounted = true;      ///< Whether vLLM allows for CUDA graphs when it sizes the cache.
 
     std::vector<CacheGroup> groups;
     std::int64_t bytesPerBlock = 0;  ///< One block of the pool, over all layers of a group.
     std::int64_t blocks = 0;
+    double reservedBytes = 0;  ///< Of the cache, what no request can have.
 
     std::int64_t contextTokens = 0;  ///< The length that vLLM plans for.
     double neededBytes = 0;          ///< For one request of that length.
     std::int64_t loggedTokens = 0;   ///< vLLM's "GPU KV cache size", whose meaning differs by release.
+    bool tokensFromConcurrency = true;
     double concurrency = 0;
     std::int64_t modelContextLimit = 0;   ///< The longest that the model allows.
     std::int64_t longestContext = 0;      ///< The longest that fits once, up to that limit.
@@ -74,6 +79,7 @@ struct MemoryPlan {
 
     std::int64_t blocksFor(std::int64_t context) const;
     double bytesFor(std::int64_t context) const;
+    std::int64_t longestContextIn(double bytes) const;
     /// How many requests of that length the cache holds at once: with the likely size, or with `bytes` of cache.
     double concurrencyAt(std::int64_t context) const;
     double concurrencyAt(std::int64_t context, double bytes) const;

@@ -36,6 +36,9 @@ MEMORY_TRAITS: dict[str, tuple[str, str]] = {
     "kv_tokens_from_concurrency": (PLANNER, r"int\(max_concurrency \* max_model_len\)"),
     "graphs_estimated": ("envs.py", r'"VLLM_MEMORY_PROFILER_ESTIMATE_CUDAGRAPHS", "1"'),
     "v2_graphs_estimated": ("v1/worker/gpu/cudagraph_utils.py", r"def profile_cudagraph_memory"),
+    "flashinfer_graphs_drafts_on_sm12x": (f"{BACKENDS}/flashinfer.py", r"is_sm12x or|is_xqa_arch"),
+    "flashinfer_graphs_drafts_on_sm90": (f"{BACKENDS}/flashinfer.py", r"is_xqa_arch"),
+    "flashinfer_graphs_causal_drafts": (f"{BACKENDS}/flashinfer.py", r"_use_fa2_native_decode"),
     "flex_takes_full_graphs": (f"{BACKENDS}/flex_attention.py", r"AttentionCGSupport\.(ALWAYS|UNIFORM_BATCH)"),
 }
 

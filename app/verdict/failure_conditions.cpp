@@ -1,0 +1,102 @@
+#include "app/verdict/failure_conditions.h"
+
+#include <algorithm>
+#include <map>
+#include <string>
+
+#include "app/catalog/model.h"
+
+namespace headcheck {
+namespace {
+
+bool meetsCondition(const Json& value, const Json& expected) {
+    if (expected.is_array()) {
+        return std::find(expected.begin(), expected.end(), value) != expected.end();
+    }
+    if (expected.is_object()) {
+        return value >= expected.value("min", value) && value <= expected.value("max", value);
+    }
+    return value == expected;
+}
+
+Json drafterFormatAt(const FailureSite& site, const Json& /*expected*/) {
+    const auto& speculation = site.deployment.speculation;
+    if (!speculation || !speculation->drafter || !speculation->drafter->spec.drafter) {
+        return nullptr;
+    }
+    const DrafterFormat format = speculation->drafter->spec.drafter->format;
+    return format == DrafterFormat::Assistant     ? "assistant"
+           : format == DrafterFormat::Speculators ? "speculators"
+                                                  : "z-lab";
+}
+
+Json expertsSplitAGroup(const FailureSite& site, const Json& /*expected*/) {
+    const ModelSpec& model = site.deployment.model->spec;
+    return model.quantization.encoding == WeightEncoding::Int4 && model.quantization.groupSize > 0 &&
+           model.experts.intermediateSize % model.quantization.groupSize != 0;
+}
+
+/// The name, if the variable is set to anything.
+Json variableSetAt(const FailureSite& site, const Json& name) {
+    return site.deployment.environment.contains(name.get<std::string>()) ? name : Json();
+}
+
+/// The name, if the variable is set to a value that turns something on.
+Json switchOnAt(const FailureSite& site, const Json& name) {
+    const std::string_view value = site.deployment.variable(name.get<std::string>());
+    return !value.empty() && value != "0" ? name : Json();
+}
+
+}  // namespace
+
+FailureConditions::Fact FailureConditions::factNamed(std::string_view name) {
+    using Site = const FailureSite&;
+    using Unused = const Json&;
+    static const std::map<std::string_view, Fact> kFacts = {
+        {"backend", [](Site at, Unused) -> Json { return at.backend; }},
+        {"owner", [](Site at, Unused) -> Json { return at.kind.drafter ? "drafter" : "target"; }},
+        {"head_size", [](Site at, Unused) -> Json { return at.kind.headSize; }},
+        {"cache", [](Site at, Unused) -> Json { return at.kind.kvCacheDtype; }},
+        {"capability", [](Site at, Unused) -> Json { return at.deployment.gpu.capability; }},
+        {"gpu_generation", [](Site at, Unused) -> Json { return at.deployment.gpu.capability / 10; }},
+        {"shared_memory_kib",
+         [](Site at, Unused) -> Json {
+             return at.deployment.gpu.isNvidia() ? at.deployment.gpu.sharedMemoryBytes / 1024 : 0;
+         }},
+        {"context", [](Site at, Unused) -> Json { return at.deployment.maxModelLen; }},
+        {"runner", [](Site at, Unused) -> Json { return at.deployment.runner == Runner::V1 ? "V1" : "V2"; }},
+        {"speculative", [](Site at, Unused) -> Json { return at.deployment.speculation.has_value(); }},
+        {"method",
+         [](Site at, Unused) -> Json { return at.deployment.speculation ? at.deployment.speculation->method : ""; }},
+        {"gemma4", [](Site at, Unused) -> Json { return at.deployment.model->spec.family == Family::Gemma4; }},
+        {"weight_bits", [](Site at, Unused) -> Json { return at.deployment.model->spec.quantization.bits; }},
+        {"context_exceeds_logged_cache",
+         [](Site at, Unused) -> Json {
+             const auto& plan = at.verdict.memory;
+             return plan && plan->concurrency >= 1 && plan->contextTokens > plan->loggedTokens;
+         }},
+        {"drafter_format", drafterFormatAt},
+        {"experts_split_a_group", expertsSplitAGroup},
+        {"variable", variableSetAt},
+        {"switch", switchOnAt},
+    };
+    const auto found = kFacts.find(name);
+    if (found == kFacts.end()) {
+        throw InputError("known-failures.json: no fact is called " + std::string(name));
+    }
+    return found->second;
+}
+
+FailureConditions::FailureConditions(const Json& when) {
+    for (const auto& [name, expected] : when.items()) {
+        conditions_.push_back({factNamed(name), expected});
+    }
+}
+
+bool FailureConditions::holdAt(const FailureSite& site) const {
+    return std::ranges::all_of(conditions_, [&](const Condition& condition) {
+        return meetsCondition(condition.fact(site, condition.expected), condition.expected);
+    });
+}
+
+}  // namespace headcheck

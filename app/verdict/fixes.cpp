@@ -1,0 +1,171 @@
+#include "app/verdict/fixes.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "app/verdict/fixes/search.h"
+#include "engine/support/text.h"
+
+namespace headcheck {
+namespace {
+
+constexpr std::size_t kMostFixes = 5;
+constexpr int kMostMends = 12;
+constexpr SearchLimits kWithDrafter{.trials = 160, .routes = 8};
+constexpr SearchLimits kWithoutDrafter{.trials = 60, .routes = 2};
+
+std::string listInWords(const std::vector<std::string>& items, const char* lastJoint) {
+    if (items.size() < 2) {
+        return items.empty() ? "" : items.front();
+    }
+    return fmt::format("{} {} {}", fmt::join(items.begin(), items.end() - 1, ", "), lastJoint, items.back());
+}
+
+bool extend(Route& route, const std::vector<Move>& moves, const Catalog& catalog) {
+    const auto trial = moves.empty() ? nullptr : tryChanges(route.trial->setup, moves.front().changes, catalog);
+    if (!trial || trial->setup.changes.size() == route.trial->setup.changes.size()) {
+        return false;
+    }
+    route.moves.push_back(moves.front());
+    route.loss += moves.front().loss;
+    route.trial = trial;
+    return true;
+}
+
+std::string backendsOf(const Verdict& verdict, bool drafter) {
+    std::vector<std::string> backends;
+    for (const LayerVerdict& row : verdict.layers) {
+        if (row.kind.drafter == drafter && !row.backend.empty() && std::ranges::count(backends, row.backend) == 0) {
+            backends.push_back(row.backend);
+        }
+    }
+    return listInWords(backends, "and");
+}
+
+std::string effectOf(const Verdict& verdict) {
+    const std::string target = backendsOf(verdict, false);
+    const std::string drafter = backendsOf(verdict, true);
+    if (target.empty()) {
+        return "";
+    }
+    if (drafter.empty() || drafter == target) {
+        return fmt::format("{} on {}.", drafter.empty() ? "It runs" : "Target and drafter run", target);
+    }
+    return fmt::format("The target runs on {} and the drafter on {}.", target, drafter);
+}
+
+Fix fixOf(const Route& route, const Verdict& original) {
+    Fix fix{.effect = effectOf(route.trial->verdict),
+            .setup = route.trial->setup,
+            .verdict = route.trial->verdict,
+            .gpus = route.trial->deployment.gpus};
+    std::vector<std::string> phrases;
+    std::vector<std::string> costs;
+    for (const Move& move : route.moves) {
+        phrases.push_back(move.phrase);
+        if (!move.cost.empty()) {
+            costs.push_back(move.cost);
+        }
+    }
+    for (const Finding& finding : fix.verdict.findings) {
+        if (finding.severity == Severity::Warning &&
+            std::ranges::count(original.findings, finding.id, &Finding::id) == 0) {
+            costs.push_back(finding.title + ".");
+        }
+    }
+    fix.summary = listInWords(phrases, "and");
+    fix.summary.replace(0, 1, upperCase(fix.summary.substr(0, 1)));
+    fix.cost = costs.empty() ? "You lose nothing." : fmt::format("{}", fmt::join(costs, " "));
+    return fix;
+}
+
+/// First one route for each chief sacrifice, then the cheapest of the rest.
+std::vector<Route> mostDifferent(std::vector<Route> routes, std::size_t count) {
+    std::set<std::string> sacrifices;
+    std::vector<Route> chosen;
+    std::vector<Route> rest;
+    for (Route& route : routes) {
+        const bool fresh = sacrifices.insert(std::ranges::max_element(route.moves, {}, &Move::loss)->family).second;
+        (fresh ? chosen : rest).push_back(std::move(route));
+    }
+    std::ranges::move(rest, std::back_inserter(chosen));
+    chosen.resize(std::min(chosen.size(), count));
+    std::ranges::stable_sort(chosen, {}, &Route::loss);
+    return chosen;
+}
+
+std::string adviceFor(const Trial& trial, const Catalog& catalog) {
+    const Finding& obstacle = *obstacleOf(trial.verdict);
+    if (isShortage(obstacle)) {
+        const MemoryPlan& plan = *trial.verdict.memory;
+        const double needed =
+            (plan.requestedBytes - plan.cacheBytes.likely + plan.neededBytes) * trial.deployment.tensorParallel;
+        return fmt::format(
+            "No setting makes this fit. It takes GPUs with about {:.0f} GiB in all, or a smaller or more strongly "
+            "quantized model.",
+            std::max(needed, plan.weightsBytes * trial.deployment.tensorParallel * 1.1) / kGib);
+    }
+    std::vector<std::string> gpus;
+    for (const char* name : {"RTX 3090", "RTX 4090", "RTX 5090", "A100-SXM4-80GB", "H100 80GB HBM3", "B200"}) {
+        const auto moved = tryChanges(trial.setup, {Change::setGpu(name)}, catalog);
+        if (moved && std::ranges::all_of(moved->verdict.findings, [](const Finding& finding) {
+                return finding.severity != Severity::Blocker || isShortage(finding);
+            })) {
+            gpus.push_back(fmt::format("sm_{} ({})", moved->deployment.gpu.capability, name));
+        }
+    }
+    if (!gpus.empty()) {
+        return fmt::format("No setting gets past this on the {}. With enough memory, it passes on {}.",
+                           trial.deployment.gpu.shortName(), listInWords(gpus, "or"));
+    }
+    return fmt::format(
+        "No change that Headcheck knows gets past every blocker, on any recorded release. Begin with the first: {}.",
+        obstacle.title);
+}
+
+}  // namespace
+
+FixSearch findFixes(const Setup& setup, const Catalog& catalog) {
+    Route start{.trial = tryChanges(setup, {}, catalog)};
+    if (!start.trial) {
+        return {};
+    }
+    const std::shared_ptr<const Trial> original = start.trial;
+    for (int mends = 0; mends < kMostMends && extend(start, mendingMoves(*start.trial), catalog);) {
+        ++mends;
+    }
+    std::vector<Route> routes;
+    if (obstacleOf(start.trial->verdict) == nullptr) {
+        routes.assign(start.moves.empty() ? 0 : 1, start);
+    } else {
+        std::vector<Route> last;
+        if (Route plain = start; extend(plain, movesWithoutDrafter(*start.trial), catalog)) {
+            last = searchRoutes(plain, catalog, kWithoutDrafter);
+        }
+        routes = searchRoutes(start, catalog, kWithDrafter);
+        // Giving up the drafter is no fix if the rest of that route would do by itself.
+        const bool needed = !last.empty() && std::ranges::none_of(routes, [&](const Route& route) {
+            return std::ranges::all_of(route.moves, [&](const Move& move) {
+                return std::ranges::count(last.front().moves, move.family, &Move::family) > 0;
+            });
+        });
+        routes = mostDifferent(std::move(routes), kMostFixes - (needed ? 1 : 0));
+        routes.insert(routes.end(), last.begin(), last.begin() + (needed ? 1 : 0));
+    }
+    FixSearch search;
+    for (const Route& route : routes) {
+        search.fixes.push_back(fixOf(route, original->verdict));
+        const std::vector<Change>& made = route.trial->setup.changes;
+        search.fixes.back().changes.assign(made.begin() + std::min(std::ssize(setup.changes), std::ssize(made)),
+                                           made.end());
+    }
+    if (routes.empty() && obstacleOf(start.trial->verdict) != nullptr) {
+        search.advice = adviceFor(*start.trial, catalog);
+    }
+    return search;
+}
+
+}  // namespace headcheck

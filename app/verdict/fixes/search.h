@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "app/verdict/fixes/move.h"
+
+namespace headcheck {
+
+/// Moves, and where they lead.
+struct Route {
+    std::vector<Move> moves;
+    std::shared_ptr<const Trial> trial;
+    double loss = 0;
+};
+
+/// Null where the changed set-up cannot be resolved.
+std::shared_ptr<const Trial> tryChanges(const Setup& setup, const std::vector<Change>& changes, const Catalog& catalog);
+
+/// What stands between a set-up and its start: the first blocker, or else a warning that memory is probably short.
+const Finding* obstacleOf(const Verdict& verdict);
+
+/// Whether the finding is about how much memory there is, so that changes help by degrees.
+bool isShortage(const Finding& finding);
+
+struct SearchLimits {
+    int trials = 0;
+    int routes = 0;
+};
+
+/// Routes that go on from `start` to a set-up without an obstacle, cheapest first. None has a move to spare, and none
+/// touches all that an earlier one does.
+std::vector<Route> searchRoutes(const Route& start, const Catalog& catalog, SearchLimits limits);
+
+}  // namespace headcheck

@@ -1,0 +1,152 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "app/verdict/fixes/move.h"
+#include "engine/support/text.h"
+
+namespace headcheck {
+
+std::vector<Move> mendingMoves(const Trial& trial) {
+    for (const Problem& problem : trial.setup.problems) {
+        if (problem.mend) {
+            return {{"text", 0, problem.mend->describe(), "", {*problem.mend}}};  // The next may move with this one.
+        }
+    }
+    constexpr const char* kIgnored = "VLLM_ATTENTION_BACKEND";
+    const auto variable = trial.setup.environment.find(kIgnored);
+    if (variable == trial.setup.environment.end()) {
+        return {};
+    }
+    const std::string backend = upperCase(variable->second);
+    const bool serves = trial.deployment.backend.empty() && !trial.verdict.layers.empty() &&
+                        std::ranges::all_of(trial.verdict.layers, [&](const LayerVerdict& row) {
+                            return row.cell(backend) != nullptr && row.cell(backend)->state == CellState::Accepts;
+                        });
+    if (!serves) {
+        return {
+            {"text", 0, fmt::format("drop {}, which does nothing", kIgnored), "", {Change::dropVariable(kIgnored)}}};
+    }
+    return {{"text",
+             0,
+             fmt::format("ask for {} with --attention-backend", backend),
+             "",
+             {Change::dropVariable(kIgnored), Change::setFlag("attention-backend", backend)}}};
+}
+
+std::vector<Move> releaseMoves(const Trial& trial, const Catalog& catalog) {
+    const std::vector<std::string>& versions = catalog.releaseVersions();
+    const std::ptrdiff_t here = std::ranges::find(versions, trial.deployment.release->version) - versions.begin();
+    std::vector<Move> moves;
+    for (std::ptrdiff_t index = 0; index < std::ssize(versions); ++index) {
+        const auto steps = static_cast<double>(std::abs(index - here));
+        // A release brings its own transformers.
+        const std::vector<Change> changes = {Change::setRelease(versions[index]), Change::dropPackage("transformers")};
+        if (index > here) {
+            moves.push_back({"upgrade", 22 + steps / 4, "upgrade to vLLM " + versions[index],
+                             "You have a new release to test.", changes});
+        } else if (index < here) {
+            moves.push_back({"downgrade", 30 + steps, "go back to vLLM " + versions[index],
+                             "You lose what vLLM has gained since.", changes});
+        }
+    }
+    std::ranges::sort(moves, {}, &Move::loss);
+    return moves;
+}
+
+std::vector<Move> movesWithoutDrafter(const Trial& trial) {
+    std::vector<Change> changes;
+    for (const char* flag : {"speculative-config", "spec-model", "spec-method", "spec-tokens"}) {
+        if (trial.setup.args.contains(flag)) {
+            changes.push_back(Change::dropFlag(flag));
+        }
+    }
+    const auto& speculation = trial.deployment.speculation;
+    if (speculation && speculation->drafter && speculation->drafter->spec.drafter && trial.setup.drafter().empty() &&
+        !speculation->drafter->spec.drafter->verifier.empty()) {
+        changes.push_back(Change::setModel(speculation->drafter->spec.drafter->verifier));
+    }
+    if (changes.empty()) {
+        return {};
+    }
+    return {{"drafter", 1000, "serve without the drafter", "You lose the speed-up.", changes}};
+}
+
+void addTextOnly(std::vector<Move>& moves, const Trial& trial) {
+    const std::vector<std::string>& inputs = trial.deployment.modalities;
+    if (!inputs.empty()) {
+        const std::string others = fmt::format("{}", fmt::join(inputs.begin(), inputs.end() - 1, ", "));
+        moves.push_back({"inputs",
+                         18,
+                         "serve text only",
+                         fmt::format("You lose {}{}{} input.", others, others.empty() ? "" : " and ", inputs.back()),
+                         {Change::setFlag("language-model-only", true)}});
+    }
+}
+
+void addSequences(std::vector<Move>& moves, const Trial& trial, int sequences) {
+    if (sequences >= 1 && sequences < trial.deployment.maxNumSeqs) {
+        const double loss =
+            6 + std::log2(static_cast<double>(trial.deployment.maxNumSeqs) / sequences) + 32.0 / sequences;
+        moves.push_back({"sequences",
+                         loss,
+                         fmt::format("lower --max-num-seqs to {}", sequences),
+                         fmt::format("At most {} requests run at once, not {}.", sequences,
+                                     withThousands(trial.deployment.maxNumSeqs)),
+                         {Change::setFlag("max-num-seqs", sequences)}});
+    }
+}
+
+void addTensorParallel(std::vector<Move>& moves, const Trial& trial, int ranks) {
+    const Deployment& deployment = trial.deployment;
+    const bool moreGpus = ranks > deployment.gpus;
+    if (ranks < 1 || (ranks == deployment.tensorParallel && !moreGpus)) {
+        return;
+    }
+    Move move{"parallelism",
+              5,
+              fmt::format("split the model over {} GPUs", ranks),
+              "",
+              {Change::setFlag("tensor-parallel-size", ranks)}};
+    if (moreGpus) {
+        move.loss = 60 + 10.0 * ranks / std::max(deployment.gpus, 1);
+        move.cost = fmt::format("It takes {} GPUs, not {}.", ranks, deployment.gpus);
+        move.changes.push_back(Change::setGpuCount(ranks));
+    } else if (ranks < std::min(deployment.tensorParallel, deployment.gpus)) {
+        move.loss = 14 + 4.0 * deployment.tensorParallel / ranks;
+        move.cost = fmt::format("Only {} of the {} GPUs {} used.", ranks, deployment.gpus, ranks == 1 ? "is" : "are");
+    } else if (ranks > deployment.tensorParallel) {
+        move.cost = fmt::format("It uses {} of your {} GPUs.", ranks, deployment.gpus);
+    }
+    move.phrase = ranks == 1 ? "run on one GPU" : move.phrase;
+    moves.push_back(std::move(move));
+}
+
+void addCheckpoints(std::vector<Move>& moves, const Trial& trial, const Catalog& catalog, int mostBits) {
+    const auto& model = trial.deployment.model;
+    if (trial.setup.modelConfig) {
+        return;
+    }
+    for (const std::shared_ptr<const Model>& other : catalog.checkpointsLike(model->id)) {
+        const int bits = other->spec.quantization.bits;
+        if (other->id == model->id || bits > mostBits) {
+            continue;
+        }
+        const bool coarser = bits < model->spec.quantization.bits;
+        const bool activationsToo = other->spec.quantization.activationBits < 8;
+        moves.push_back(
+            {"checkpoint",
+             (!coarser   ? 34.0
+              : bits > 4 ? 38.0
+                         : 46.0) +
+                 (activationsToo ? 1 : 0),
+             "use " + other->id,
+             coarser ? fmt::format("Its {}-bit weights cost some accuracy.", bits)
+                     : "You have another checkpoint to download.",
+             {Change::setModel(other->id), Change::dropFlag("quantization"), Change::dropFlag("revision")}});
+    }
+}
+
+}  // namespace headcheck
