@@ -36,12 +36,13 @@ has_toolkit() {
 install_cuda_wheels() {
     local environment=$root/build/cuda toolkit=$root/build/cuda/toolkit library
     if [[ ! -x $toolkit/bin/nvcc ]]; then
-        echo "Installing NVIDIA's compiler and libraries into build/cuda (about 1.5 GB)" >&2
+        echo "Installing NVIDIA's compiler and libraries into build/cuda (2 GB)" >&2
         python3 -m venv "$environment" >&2 &&
             "$environment/bin/pip" install --quiet -r "$root/tools/cuda-wheels.txt" >&2 </dev/null || return
         ln -sfn "$(echo "$environment"/lib/python3*/site-packages/nvidia/cu13)" "$toolkit"
         # nvcc and CMake expect a toolkit's folder and file names.
         ln -sfn lib "$toolkit/lib64"
+        ln -sf "$environment"/lib/python3*/site-packages/nvidia/{cudnn,nccl}/include/*.h "$toolkit/include/"
         for library in "$toolkit"/lib/lib*.so.13; do
             ln -sf "$(basename "$library")" "${library%.13}"
         done

@@ -1,4 +1,4 @@
 headcheck_library(server PUBLIC draft measure text)
 
 add_executable(headcheck-engine main.cpp)
-target_link_libraries(headcheck-engine PRIVATE server)
+target_link_libraries(headcheck-engine PRIVATE server kernels_loader)
