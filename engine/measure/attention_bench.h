@@ -1,0 +1,82 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kernels/attention.h"
+#include "kernels/device.h"
+
+namespace headcheck {
+
+/// One attention call. The queries are the last of the `keys` positions.
+struct AttentionShape {
+    std::string_view name;
+    int batch = 1;
+    int queries = 1;
+    int keys = 1;
+    int queryHeads = 0;
+    int kvHeads = 0;
+    int headSize = 0;
+    kernels::AttentionMask mask;
+    float scale = 1;
+    int pageSize = 64;
+    kernels::AttentionType cacheType = kernels::AttentionType::Bfloat16;
+
+    /// Operations on the pairs of query and key that the mask leaves.
+    double operations() const;
+    /// Visible keys and values, queries and outputs, each moved once.
+    double bytes() const;
+    /// The longer of the two at an H100's measured 690 TFLOP/s and 3,114 GB/s.
+    double h100LimitMicroseconds() const;
+};
+
+/// A standard shape, with the microseconds that other projects' kernels took on an H100.
+struct AttentionContest {
+    AttentionShape shape;
+    std::string_view bestPeer;
+    double bestPeerMicroseconds = 0;
+    double tritonMicroseconds = 0;  ///< vLLM 0.35.0's
+    double flashInferMicroseconds = 0;
+};
+
+std::span<const AttentionContest> attentionContests();
+
+struct AttentionTiming {
+    kernels::AttentionBackend backend = kernels::AttentionBackend::Reference;
+    std::string refusal;  ///< Why there is no time: the backend's reasons, or a wrong result.
+    double microseconds = 0;
+    double nmse = 0;
+};
+
+/// Random inputs of one shape in shuffled pages: enough sets of them that none is still in L2 when its turn comes.
+class AttentionBench {
+public:
+    /// Throws kernels::OutOfMemory.
+    AttentionBench(kernels::Device& device, const AttentionShape& shape);
+
+    /// The median time of a call, over about `seconds` of graph replays. The outputs are poisoned before the first
+    /// replay and checked after it. Without a backend, it takes the one that a run would.
+    AttentionTiming time(std::optional<kernels::AttentionBackend> backend, double seconds = 0.4);
+
+private:
+    void* place(std::size_t bytes);
+    void* placeRandom(std::size_t count, kernels::AttentionType type, float deviation);
+    const std::int32_t* placeIntegers(const std::vector<std::int32_t>& values);
+    std::size_t outputBytes() const;
+
+    kernels::Device& m_device;
+    AttentionShape m_shape;
+    kernels::AttentionProblem m_problem;
+    std::vector<kernels::Buffer> m_memory;
+    std::vector<kernels::AttentionTensors> m_sets;
+};
+
+/// Times each standard shape whose name holds `filter`. One that does not fit in memory is reported as refused.
+void benchAttention(kernels::Device& device, std::optional<kernels::AttentionBackend> backend, std::string_view filter,
+                    const std::function<void(const AttentionContest&, const AttentionTiming&)>& report);
+
+}  // namespace headcheck
