@@ -4,7 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <bit>
+#include <cmath>
 #include <functional>
 #include <numeric>
 
@@ -12,17 +12,6 @@
 #include "kernels/numbers.h"
 
 namespace headcheck {
-namespace {
-
-float fromFp16(std::uint16_t bits) {
-    const std::uint32_t magnitude = (bits & 0x7fffU) << 13;
-    // The product moves the exponent from a bias of 15 to one of 127, and is right for subnormals too.
-    const float value = (bits & 0x7c00) == 0x7c00 ? std::bit_cast<float>(magnitude | 0x7f800000)
-                                                  : std::bit_cast<float>(magnitude) * 0x1p112F;
-    return (bits & 0x8000) != 0 ? -value : value;
-}
-
-}  // namespace
 
 std::string describeShape(const Shape& shape) {
     return fmt::format("[{}]", fmt::join(shape, ", "));
@@ -58,7 +47,8 @@ void StoredTensor::readFloats(std::int64_t first, std::int64_t length, float* va
         }
     } else {
         for (std::int64_t index = 0; index < length; ++index) {
-            values[index] = fromFp16(at<std::uint16_t>(first + index));
+            const auto bits = at<std::uint16_t>(first + index);
+            values[index] = (bits & 0x7c00) == 0x7c00 ? NAN : kernels::fromHalf(bits);
         }
     }
 }

@@ -1,0 +1,1 @@
+headcheck_tests(parity_tests server test_fixtures)

@@ -1,0 +1,246 @@
+#include "tests/engine/parity/parity_cases.h"
+
+#include <fmt/format.h>
+
+#include <QTemporaryDir>
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "engine/server/engine.h"
+#include "engine/support/files.h"
+#include "engine/support/text.h"
+#include "engine/weights/weight_loader.h"
+#include "kernels/devices/devices.h"
+#include "tests/support/fixtures/fixtures.h"
+#include "tests/support/test.h"
+
+namespace headcheck {
+namespace {
+
+// A NaN counts as the largest error of all.
+double worse(double worst, double error) {
+    return std::isnan(error) ? INFINITY : std::max(worst, std::abs(error));
+}
+
+Json goldenOf(const std::string& model, const std::string& file = "golden.json") {
+    return readJsonFile(test::dataPath("models") / model / file);
+}
+
+// The CPU computes in fp32, so it is held to much less than bf16's error.
+double allowedError(const Json& golden, kernels::DeviceKind kind) {
+    return kind == kernels::DeviceKind::Cpu ? 0.01 : golden["bf16_error"].get<double>();
+}
+
+RunRequest goldenRequest(const std::filesystem::path& folder, const Json& golden, kernels::DeviceKind kind) {
+    RunRequest request;
+    request.target = {.origin = WeightOrigin::Checkpoint, .location = folder.string()};
+    request.device = kind == kernels::DeviceKind::Cpu ? "cpu" : "cuda";
+    request.prompts = {{.tokenIds = golden["prompt"].get<std::vector<int>>()}};
+    for (const Json& image : golden["images"]) {
+        request.prompts[0].images.push_back({image[0], image[1]});
+    }
+    request.newTokens = static_cast<int>(golden["tokens"].size());
+    request.logprobs = 20;
+    request.measure.errors = false;
+    return request;
+}
+
+double worstLogProbabilityError(const SequenceResult& result, const Json& golden) {
+    double worst = 0;
+    for (std::size_t step = 0; step < golden["ids"].size(); ++step) {
+        const std::vector<TokenLogprob>& reported = result.logprobs.at(step);
+        for (std::size_t rank = 0; rank < golden["ids"][step].size(); ++rank) {
+            const auto found = std::ranges::find(reported, golden["ids"][step][rank].get<int>(), &TokenLogprob::id);
+            worst = worse(worst,
+                          found == reported.end() ? NAN : found->logprob - golden["values"][step][rank].get<double>());
+        }
+    }
+    return worst;
+}
+
+// The products of the fixture's two matrices, stacked, with the vector of tools/fixtures/make_formats.py.
+std::vector<float> probeProducts(WeightLoader& loader, kernels::Device& device, MatrixPart part) {
+    MatrixPart second = part;
+    part.module = "layers.0.self_attn.k_proj";
+    second.module = "layers.0.self_attn.v_proj";
+    const kernels::Weight weight = loader.matrix({part, second});
+    const Share columns = part.keptColumns();
+    std::vector<float> probe;
+    for (std::int64_t column = columns.first; column < columns.first + columns.count; ++column) {
+        probe.push_back(static_cast<float>(column * 7 % 13 - 6) / 4);
+    }
+    const kernels::OwnedTensor input = device.allocate(device.activationType(), 1, columns.count);
+    const kernels::OwnedTensor output = device.allocate(kernels::DataType::F32, 1, weight.shape.rows);
+    device.write(input, probe);
+    device.run(kernels::Product{.input = input, .weight = &weight, .output = output});
+    return device.readFloats(output);
+}
+
+}  // namespace
+
+#define VERIFY_AT_MOST(error, limit) QVERIFY2((error) <= (limit), fmt::format("{} > {}", error, limit).c_str())
+
+void ParityCases::initTestCase() {
+    if (kind_ == kernels::DeviceKind::Cuda && kernels::surveyGpus().gpus.empty()) {
+        QSKIP("There is no GPU.");
+    }
+}
+
+void ParityCases::logProbabilitiesMatchTransformers_data() {
+    QTest::addColumn<QString>("model");
+    QTest::addColumn<QString>("file");
+    QTest::addColumn<int>("chunk");
+    QTest::addColumn<int>("ranks");
+    for (const char* model : {"gemma4-dense", "gemma4-31b", "gemma4-26b", "gemma4-12b", "gemma4-e4b", "gemma4-e2b",
+                              "llama", "llama-tied", "qwen3"}) {
+        QTest::newRow(model) << model << "golden.json" << 0 << 1;
+    }
+    QTest::newRow("images") << "gemma4-31b" << "golden-images.json" << 0 << 1;
+    QTest::newRow("images in chunks") << "gemma4-31b" << "golden-images.json" << 48 << 1;
+    QTest::newRow("shared caches in chunks") << "gemma4-e2b" << "golden.json" << 17 << 1;
+    QTest::newRow("experts on two ranks") << "gemma4-26b" << "golden.json" << 0 << 2;
+    QTest::newRow("per-layer inputs on two ranks") << "gemma4-e4b" << "golden.json" << 0 << 2;
+}
+
+void ParityCases::logProbabilitiesMatchTransformers() {
+    QFETCH(QString, model);
+    QFETCH(QString, file);
+    QFETCH(int, chunk);
+    QFETCH(int, ranks);
+    const Json golden = goldenOf(model.toStdString(), file.toStdString());
+    RunRequest request = goldenRequest(test::modelFixture(model.toStdString()), golden, kind_);
+    request.prefillChunk = chunk;
+    request.ranks = ranks;
+    request.placement = RankPlacement::OneDevice;
+
+    const SequenceResult result = Engine().run(request).sequences.at(0);
+    QCOMPARE(dumpJson(result.tokens), dumpJson(golden["tokens"]));
+    const double error = worstLogProbabilityError(result, golden);
+    qInfo("%.4f; transformers in bf16: %.4f", error, golden["bf16_error"].get<double>());
+    VERIFY_AT_MOST(error, allowedError(golden, kind_));
+}
+
+void ParityCases::aWindowThatIsOffByOneIsNoticed() {
+    const QTemporaryDir temporary;
+    const std::filesystem::path folder = temporary.path().toStdString();
+    std::filesystem::copy(test::modelFixture("gemma4-dense"), folder);
+    Json config = readJsonFile(folder / "config.json");
+    config["sliding_window"] = config["sliding_window"].get<int>() + 1;
+    writeFileAtomically(folder / "config.json", dumpJson(config));
+
+    const Json golden = goldenOf("gemma4-dense");
+    const SequenceResult result = Engine().run(goldenRequest(folder, golden, kind_)).sequences.at(0);
+    VERIFY_AT_MOST(2 * golden["bf16_error"].get<double>(), worstLogProbabilityError(result, golden));
+}
+
+void ParityCases::draftLogitsMatchPyTorch_data() {
+    QTest::addColumn<int>("columns");
+    QTest::newRow("dflash-zlab") << 512;
+    QTest::newRow("dflash-open-window") << 512;
+    QTest::newRow("dflash-speculators") << 128;
+}
+
+void ParityCases::draftLogitsMatchPyTorch() {
+    QFETCH(int, columns);
+    const Json run = goldenOf("gemma4-dense");
+    const Json golden = goldenOf(QTest::currentDataTag());
+    RunRequest request = goldenRequest(test::modelFixture("gemma4-dense"), run, kind_);
+    request.drafter = {.origin = WeightOrigin::Checkpoint,
+                       .location = test::modelFixture(QTest::currentDataTag()).string()};
+
+    // The golden rounds are the first, one after a whole rejection, and one after seven accepted drafts.
+    const auto tokens = run["tokens"].get<std::vector<int>>();
+    std::vector<std::vector<float>> logits;
+    std::vector<std::vector<int>> drafted;
+    RunChannel channel;
+    channel.draftLogits = [&](const std::vector<float>& round) { logits.push_back(round); };
+    channel.editDrafts = [&](int /*sequence*/, int generated, std::span<std::int32_t> drafts) {
+        drafted.emplace_back(drafts.begin(), drafts.end());
+        std::ranges::fill(drafts, 0);
+        std::copy_n(tokens.begin() + generated, generated == 2 ? 7 : 0, drafts.begin());
+    };
+    QCOMPARE(Engine().run(request, channel).sequences.at(0).tokens, tokens);
+
+    const double allowed = allowedError(golden, kind_);
+    const std::size_t rows = golden["drafts"][0].size();
+    double error = 0;
+    for (std::size_t at = 0; at < golden["ids"].size(); ++at) {
+        const Json& values = golden["values"][at];
+        for (std::size_t rank = 0; rank < values.size(); ++rank) {
+            const float logit = logits.at(at / rows).at((at % rows + 1) * columns + golden["ids"][at][rank].get<int>());
+            error = worse(error, logit - values[rank].get<double>());
+        }
+        if (values[0].get<double>() - values[1].get<double>() > 2 * allowed) {
+            QCOMPARE(drafted.at(at / rows).at(at % rows), golden["drafts"][at / rows][at % rows].get<int>());
+        }
+    }
+    qInfo("%.4f; PyTorch in bf16: %.4f", error, golden["bf16_error"].get<double>());
+    VERIFY_AT_MOST(error, allowed);
+}
+
+void ParityCases::weightsMatchTheirLibrary_data() {
+    QTest::addColumn<QString>("folder");
+    for (const auto& entry : std::filesystem::directory_iterator(test::dataPath("formats"))) {
+        QTest::newRow(entry.path().filename().c_str()) << entry.path().c_str();
+    }
+}
+
+void ParityCases::weightsMatchTheirLibrary() {
+    QFETCH(QString, folder);
+    const ModelSpec spec = readModelSpec(readModelConfig(folder.toStdString()));
+    const Json golden = readJsonFile(folder.toStdString() + "/golden.json");
+    const auto device = kernels::openDevice(kind_);
+    const auto source = openCheckpoint(folder.toStdString(), spec);
+    WeightLoader loader(*source, *device);
+
+    // Whole; from row 8 on; and as two ranks that part within a group.
+    const MatrixPart whole{.rows = spec.layers[0].headSize, .columns = spec.hiddenSize};
+    const std::vector<float> products = probeProducts(loader, *device, whole);
+    QVERIFY(loader.mainFormat() != kernels::WeightFormat::Bf16);
+    const auto share = [&](std::optional<Share> rows, std::optional<Share> columns) {
+        return probeProducts(loader, *device, {"", whole.rows, whole.columns, rows, columns});
+    };
+    const std::vector<float> lowerRows = share(Share{8, whole.rows - 8}, std::nullopt);
+    const std::vector<float> left = share(std::nullopt, Share{0, 96});
+    const std::vector<float> right = share(std::nullopt, Share{96, whole.columns - 96});
+
+    double error = 0;
+    QCOMPARE(products.size(), golden["products"].size());
+    for (std::int64_t row = 0; row < std::ssize(products); ++row) {
+        const auto compare = [&](double product) {
+            error = worse(error,
+                          (product - golden["products"][row].get<double>()) / golden["magnitudes"][row].get<double>());
+        };
+        compare(products[row]);
+        compare(left[row] + right[row]);
+        if (row % whole.rows >= 8) {
+            compare(lowerRows[row - 8 * (1 + row / whole.rows)]);
+        }
+    }
+    // The libraries round their weights to bf16.
+    VERIFY_AT_MOST(error, 0.015);
+}
+
+void ParityCases::theDemoWritesWordsAndItsDraftsAreAccepted() {
+    RunRequest request;
+    request.drafter.origin = WeightOrigin::Demo;
+    request.device = kind_ == kernels::DeviceKind::Cpu ? "cpu" : "cuda";
+    request.newTokens = 48;
+    request.measure.errors = false;
+    for (const char* text : {"The train left the station at noon, and", "My neighbour says that",
+                             "When the rain stopped,", "Nobody knew why"}) {
+        request.prompts.push_back({.text = text});
+    }
+    const RunResult result = Engine().run(request);
+    qInfo("mean accepted length %.2f", result.acceptance.value().meanLength);
+    VERIFY_AT_MOST(2.5, result.acceptance.value().meanLength);
+    for (const SequenceResult& sequence : result.sequences) {
+        const auto holds = [&](const char* word) { return containsText(sequence.text, word); };
+        QVERIFY2(
+            std::ranges::count_if(std::array{" the ", " to ", " and ", " of ", " was ", " a ", " not "}, holds) >= 2,
+            sequence.text.c_str());
+    }
+}
+
+}  // namespace headcheck

@@ -1,0 +1,1 @@
+headcheck_tests(text_tests text)

@@ -1,0 +1,1 @@
+headcheck_tests(weights_tests weights kernels test_fixtures)
