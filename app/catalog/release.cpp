@@ -56,6 +56,7 @@ Flag recordedFlag(const Json& entry) {
     flag.arity = recordedArity(entry.value("arity", ""));
     flag.type = entry.value("type", "str");
     flag.takesNone = entry.value("none", false);
+    flag.serverOnly = entry.value("server", false);
     flag.choices = recordedWords(entry.value("choices", ""));
     flag.defaultValue = entry.value("default", Json());
     return flag;

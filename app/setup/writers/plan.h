@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "app/setup/flags.h"
 #include "app/setup/setup.h"
 
 namespace headcheck::pasted {
