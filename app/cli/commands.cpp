@@ -5,6 +5,8 @@ namespace headcheck {
 std::vector<std::unique_ptr<Command>> allCommands() {
     std::vector<std::unique_ptr<Command>> commands;
     commands.push_back(makeCheckCommand());
+    commands.push_back(makeRunCommand());
+    commands.push_back(makeBenchCommand());
     commands.push_back(makeListCommand());
     return commands;
 }

@@ -110,6 +110,11 @@ public:
         }
     }
 
+    void disconnect() {
+        cancel(0);
+        abandon(cancelledRun(), kExitGrace);
+    }
+
     /// Ends the process, and every open request with `error`.
     void abandon(const RunError& error, std::chrono::milliseconds grace = {}) {
         if (!process_) {
@@ -149,7 +154,7 @@ private:
                 action();
             }
         }
-        abandon(cancelledRun(), kExitGrace);
+        disconnect();
     }
 
     std::vector<std::function<void()>> takeActions() {
@@ -298,7 +303,7 @@ void EngineClient::cancelAll() {
 }
 
 void EngineClient::disconnect() {
-    worker_->post([worker = worker_.get()] { worker->abandon(cancelledRun(), kExitGrace); });
+    worker_->post([worker = worker_.get()] { worker->disconnect(); });
 }
 
 int EngineClient::processId() const {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "engine/measure/repeat_timer.h"
 #include "engine/runtime/run_failure.h"
@@ -44,8 +45,8 @@ void measureBackend(BackendResult& result, kernels::AttentionBackend backend, ke
     }
 }
 
-}  // namespace
-
+/// Every backend's refusal, or its error on the last call and its time over all of them. The calls differ only in
+/// their keys and values, so that no backend finds those in the processor's cache. Overwrites their output.
 std::vector<BackendResult> compareBackends(kernels::Device& device, std::span<const AttentionCall> calls,
                                            const std::string& kind, Phase phase) {
     std::vector<BackendResult> results;
@@ -66,6 +67,8 @@ std::vector<BackendResult> compareBackends(kernels::Device& device, std::span<co
     }
     return results;
 }
+
+}  // namespace
 
 void AttentionProbe::afterAttention(const PlannedLayer& layer, const AttentionCall& call) {
     std::vector<AttentionCall>& calls = calls_[layer.kind];

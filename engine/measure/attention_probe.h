@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -10,11 +9,6 @@
 #include "kernels/device.h"
 
 namespace headcheck {
-
-/// Every backend's refusal, or its error on the last call and its time over all of them. The calls differ only in
-/// their keys and values, so that no backend finds those in the processor's cache. Overwrites their output.
-std::vector<BackendResult> compareBackends(kernels::Device& device, std::span<const AttentionCall> calls,
-                                           const std::string& kind, Phase phase);
 
 /// Measures the last layer of each kind against `reference`, on the tensors of the pass that it follows.
 class AttentionProbe : public PassObserver {

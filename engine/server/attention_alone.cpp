@@ -1,93 +1,49 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
 
-#include "engine/measure/attention_probe.h"
-#include "engine/runtime/arena.h"
-#include "engine/runtime/kv_cache.h"
+#include "engine/measure/attention_bench.h"
 #include "engine/server/session.h"
 #include "engine/server/tasks.h"
 
 namespace headcheck {
 namespace {
 
-constexpr std::size_t kRotatedCacheBytes = std::size_t{256} << 20;
-
-kernels::AttentionProblem loneProblem(const LayerSpec& layer, const RunRequest& request, Phase phase, int context,
-                                      const kernels::Device& device) {
-    const int batch = phase == Phase::Prefill ? 1 : std::max(request.batch, 1);
-    const int pages = (context + kPageTokens - 1) / kPageTokens;
-    return {.batch = batch,
-            .queries = phase == Phase::Prefill ? std::min(context, 4096) : 1,
-            .maxKeys = context,
-            .queryHeads = std::max(layer.heads / request.ranks, 1),
-            .kvHeads = std::max(layer.kvHeads / request.ranks, 1),
-            .headSize = layer.headSize,
-            .scale = static_cast<float>(layer.scale),
-            .mask = {.causal = layer.causal, .window = layer.window},
-            .cache = {attentionTypeOf(request.fp8Cache ? kernels::DataType::Fp8 : device.activationType()), kPageTokens,
-                      pages, batch * pages},
-            .activations = attentionTypeOf(device.activationType())};
-}
-
-/// Calls on random tensors, with enough copies of the cache that the processor's own cannot hold them.
-std::vector<AttentionCall> randomCalls(const kernels::AttentionProblem& problem, int layers, Arena& arena) {
-    kernels::Device& device = arena.device();
-    std::uint64_t seed = 0;
-    const auto random = [&](kernels::DataType type, std::int64_t rows, std::int64_t columns, float bound) {
-        const kernels::Tensor tensor = arena.take(type, rows, columns);
-        device.run(kernels::Fill{.target = tensor, .low = -bound, .high = bound, .seed = ++seed});
-        return tensor.data;
-    };
-    const auto integers = [&](const std::vector<std::int32_t>& values) {
-        const kernels::Tensor tensor = arena.integers(std::ssize(values));
-        device.write(tensor, values);
-        return tensor.row<std::int32_t>();
-    };
-    std::vector<std::int32_t> pages(problem.cache.poolPages);
-    std::iota(pages.begin(), pages.end(), 0);
-    const std::int64_t rows = std::int64_t{problem.batch} * problem.queries;
-    const std::int64_t width = std::int64_t{problem.queryHeads} * problem.headSize;
-    const float queryBound = 3 / (problem.scale * std::sqrt(static_cast<float>(problem.headSize)));
-    const auto workspaceWords =
-        static_cast<std::int64_t>(kernels::attentionWorkspaceBytes(device.attentionDevice()) / 4 + 1);
-    AttentionCall call{.problem = problem,
-                       .tensors = {.query = random(device.activationType(), rows, width, queryBound),
-                                   .output = random(device.activationType(), rows, width, 0),
-                                   .pageTable = integers(pages),
-                                   .lengths = integers(std::vector(problem.batch, problem.maxKeys)),
-                                   .workspace = random(kernels::DataType::I32, 1, workspaceWords, 0)}};
-    const kernels::DataType stored =
-        problem.cache.type == kernels::AttentionType::Fp8 ? kernels::DataType::Fp8 : device.activationType();
-    const std::int64_t pageSize = std::int64_t{kPageTokens} * problem.kvHeads * problem.headSize;
-    const std::size_t enough = arena.bytes() + kRotatedCacheBytes;
-    std::vector<AttentionCall> calls;
-    while (std::ssize(calls) < std::min(layers, 16) && arena.bytes() < enough) {
-        call.tensors.keys = random(stored, problem.cache.poolPages, pageSize, 1);
-        call.tensors.values = random(stored, problem.cache.poolPages, pageSize, 1);
-        calls.push_back(call);
-    }
-    return calls;
-}
+constexpr int kMostLoneQueries = 4096;
+constexpr double kSecondsForEachBackend = 0.03;
 
 std::vector<BackendResult> timeKindAlone(const LayerGroup& kind, const RunRequest& request, Phase phase, int context,
                                          kernels::Device& device) {
-    const std::string name = fmt::format("target.{}", kind.name());
-    const kernels::AttentionProblem problem = loneProblem(kind.shape, request, phase, context, device);
-    const kernels::AttentionBackend reference = kernels::AttentionBackend::Reference;
-    const std::vector<std::string> reasons = kernels::supports(reference, problem, device.attentionDevice());
-    if (!reasons.empty()) {
-        return {
-            {.kind = name, .backend = std::string(kernels::nameOf(reference)), .phase = phase, .refusals = reasons}};
+    const LayerSpec& layer = kind.shape;
+    AttentionBench bench(
+        device, {.batch = phase == Phase::Prefill ? 1 : std::max(request.batch, 1),
+                 .queries = phase == Phase::Prefill ? std::min(context, kMostLoneQueries) : 1,
+                 .keys = context,
+                 .queryHeads = std::max(layer.heads / request.ranks, 1),
+                 .kvHeads = std::max(layer.kvHeads / request.ranks, 1),
+                 .headSize = layer.headSize,
+                 .mask = {.causal = layer.causal, .window = layer.window},
+                 .scale = static_cast<float>(layer.scale),
+                 .cacheType = request.fp8Cache ? kernels::AttentionType::Fp8 : kernels::AttentionType::Bfloat16});
+    std::optional<kernels::AttentionBackend> chosen = backendNamed(request.attention);
+    std::vector<BackendResult> results;
+    for (const kernels::AttentionBackend backend : kernels::kAttentionBackends) {
+        const AttentionTiming timing = bench.time(backend, kSecondsForEachBackend);
+        BackendResult& result = results.emplace_back(
+            BackendResult{fmt::format("target.{}", kind.name()), std::string(kernels::nameOf(backend)), phase});
+        if (!timing.refusal.empty()) {
+            result.refusals = {timing.refusal};
+            continue;
+        }
+        // As in a run, the choice is the first of our own backends that takes the layer.
+        if (!chosen && backend != kernels::AttentionBackend::Cudnn) {
+            chosen = backend;
+        }
+        result.chosen = chosen == backend;
+        result.us = timing.microseconds;
+        result.nmse = timing.nmse;
     }
-    Arena arena(device, Arena::Mode::Allocate);
-    const bool onGpu = device.facts().kind == kernels::DeviceKind::Cuda;
-    std::vector<AttentionCall> calls = randomCalls(problem, onGpu ? static_cast<int>(kind.layers.size()) : 1, arena);
-    calls.back().backend =
-        backendNamed(request.attention).value_or(kernels::bestAttentionBackend(problem, device.attentionDevice()));
-    return compareBackends(device, calls, name, phase);
+    return results;
 }
 
 }  // namespace
@@ -112,7 +68,9 @@ RunResult timeAttentionAlone(ModelStore& store, const RunRequest& request, const
         result.info.notes.emplace_back("The model's attention sinks or soft cap are left out.");
     }
     std::vector<LayerGroup> kinds = model.spec.layerKinds();
-    std::erase_if(kinds, [](const LayerGroup& kind) { return kind.cacheOwners == 0 || kind.shape.heads == 0; });
+    std::erase_if(kinds, [](const LayerGroup& kind) {
+        return kind.cacheOwners == 0 || kind.shape.heads == 0 || kind.shape.headSize == 0;
+    });
     if (kinds.empty()) {
         throw RunFailure(ErrorKind::Refused, "This model's config shows no attention layer.");
     }
@@ -128,7 +86,6 @@ RunResult timeAttentionAlone(ModelStore& store, const RunRequest& request, const
             }
         }
     }
-    result.errors = worstErrors(result.backends);
     return result;
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/measure/attention_bench.h"
 #include "engine/measure/statistics.h"
 #include "engine/server/session.h"
 #include "engine/server/stock_configs.h"
@@ -128,6 +129,26 @@ RunResult benchSteps(ModelStore& store, const RunRequest& request, const RunChan
 RunResult benchAttention(ModelStore& store, const RunRequest& request, const RunChannel& channel) {
     RunResult result = startBenchmark(store, request, channel);
     store.unload();
+    std::vector<std::string> names;
+    for (const AttentionContest& contest : attentionContests()) {
+        if (isAskedFor(contest.shape.name, request.only)) {
+            names.emplace_back(contest.shape.name);
+        }
+    }
+    const auto addRow = [&](const AttentionContest& contest, const AttentionTiming& timing) {
+        BenchRow row{.name = std::string(contest.shape.name),
+                     .backend = std::string(kernels::nameOf(timing.backend)),
+                     .refusal = timing.refusal};
+        if (row.refusal.empty()) {
+            row.ms = timing.microseconds / 1000;
+            row.nmse = timing.nmse;
+        }
+        channel.report(result.rows.emplace_back(row));
+    };
+    for (const std::string& name : names) {
+        channel.report(Progress{name, static_cast<double>(result.rows.size()) / static_cast<double>(names.size())});
+        benchAttention(store.devices().first(request), backendNamed(request.attention), name, addRow);
+    }
     return result;
 }
 

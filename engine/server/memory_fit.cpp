@@ -13,6 +13,7 @@ namespace {
 
 /// Past this, a CPU takes seconds for a token, and synthetic weights have no text that would be worth the wait.
 constexpr std::size_t kMostSyntheticCpuBytes = std::size_t{2} << 30;
+constexpr std::size_t kWidenedSlabBytes = std::size_t{144} << 20;
 
 /// A bound on what the products allocate for themselves: gate and up before they are joined, the experts' rows, and a
 /// packed weight widened for a large product.
@@ -24,8 +25,9 @@ std::size_t scratchBytes(const MemoryFit& fit, const kernels::Device& device) {
     const std::size_t expertWidth =
         std::size_t{1} * model.experts.active * (model.hiddenSize + 3 * fit.target.expertSize);
     const bool widens = fit.format != kernels::WeightFormat::Bf16 && device.facts().kind == kernels::DeviceKind::Cuda;
-    return rows * std::max(2 * widest, expertWidth) * kernels::sizeOf(device.activationType()) +
-           (widens ? 4 * widest * model.hiddenSize : 0);
+    const std::size_t valueBytes = kernels::sizeOf(device.activationType());
+    return rows * std::max(2 * widest, expertWidth) * valueBytes +
+           (widens ? std::min(4 * widest * model.hiddenSize, kWidenedSlabBytes) : 0);
 }
 
 MemoryFit surveyWeights(const ChosenModels& models, const OpenedWeights& weights, const Ranks& ranks, bool sliced) {

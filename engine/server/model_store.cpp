@@ -55,11 +55,16 @@ LoadedModels ModelStore::load(const RunRequest& request, const ChosenModels& mod
         models.drafter ? fmt::format("{} {}", fit.target.sliced, models.drafter->identity) : "";
     if (std::exchange(targetKey_, targetKey) != targetKey) {
         target_.reset();
-        warmWork_.clear();
     }
     if (std::exchange(drafterKey_, drafterKey) != drafterKey) {
         drafter_.reset();
     }
+    // The fit counted on the working memory of earlier runs, which may have been larger, being free.
+    for (int rank = 0; rank < ranks_->size() && (!target_ || fit.totalBytes() != fitBytes_); ++rank) {
+        ranks_->device(rank).releaseScratch();
+        warmWork_.clear();
+    }
+    fitBytes_ = fit.totalBytes();
     if (!target_) {
         target_ = {fit.target, loadRanks(*ranks_, *weights.target, fit.target, fit.targetBytes, channel, loadTarget)};
     }

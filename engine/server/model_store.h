@@ -50,6 +50,7 @@ private:
     std::optional<DrafterModel> drafter_;
     std::string textKey_;
     std::optional<TextFormat> text_;
+    std::size_t fitBytes_ = 0;
     std::string warmWork_;
 };
 

@@ -11,7 +11,7 @@ namespace headcheck {
 namespace {
 
 constexpr std::string_view kDefaultQuestion = "Why is the sky blue?";
-constexpr std::string_view kDefaultOpening = "It was a bright cold morning, and the";
+constexpr std::string_view kDefaultOpening = "It is a truth universally acknowledged, that";
 constexpr int kDefaultGpuPromptTokens = 1024;
 constexpr int kDefaultCpuPromptTokens = 16;
 constexpr int kBytesPerToken = 4;

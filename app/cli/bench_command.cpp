@@ -1,0 +1,102 @@
+#include <fmt/format.h>
+
+#include "app/cli/commands.h"
+#include "app/cli/engine_flags.h"
+#include "app/cli/engine_run.h"
+#include "app/cli/run_output.h"
+#include "app/remote/remote_engine.h"
+#include "engine/protocol/wire.h"
+#include "engine/support/error.h"
+
+namespace headcheck {
+namespace {
+
+Json benchToJson(const RunResult& result, bool steps) {
+    Json rows = Json::object();
+    for (const BenchRow& row : result.rows) {
+        const Json wire = toJson(row);
+        Json& entry = rows[row.name];
+        entry = steps ? Json{{"ms", wire["ms"]}}
+                      : Json{{"backend", row.backend},
+                             {"us", row.ms ? Json(*row.ms * 1000) : Json()},
+                             {"nmse", wire["nmse"]}};
+        if (!row.refusal.empty()) {
+            entry["refusal"] = row.refusal;
+        }
+        if (!row.profiles.empty()) {
+            entry["profiles"] = wire["profiles"];
+        }
+    }
+    return {{"format", 1},
+            {"device", result.info.device},
+            {steps ? "steps" : "shapes", rows},
+            {"extrapolated", result.info.extrapolated}};
+}
+
+void printBenchEvent(const RunEvent& event, bool steps) {
+    Page page;
+    if (const auto* info = std::get_if<RunInfo>(&event)) {
+        describeRunInfo(page, *info);
+        page.line();
+    } else if (const auto* row = std::get_if<BenchRow>(&event)) {
+        const std::string figures =
+            !row->ms ? row->refusal
+            : steps  ? fmt::format("{:9.2f} ms", *row->ms)
+                     : fmt::format("{:9.1f} µs  {:10} NMSE {:.1e}", *row->ms * 1000, row->backend, row->nmse.value());
+        page.paragraph({{fmt::format("{:26}", row->name), Style::Bold}, {figures}}, 0, 26);
+        for (const Profile& profile : row->profiles) {
+            describeProfile(page, profile);
+            page.line();
+        }
+    }
+    page.print();
+}
+
+class BenchCommand : public Command {
+public:
+    std::string name() const override { return "bench"; }
+    std::string summary() const override { return "Time our attention kernels or whole Gemma-4 steps on the GPU"; }
+
+    std::vector<Option> options() override {
+        return engine_.after({{"table", "attention|steps", "Which table", &table_, {"attention", "steps"}, true},
+                              {"--only", "TEXT", "Only the rows whose names contain this; may be repeated", &only_},
+                              {"--host", "USER@HOST", "Run on another machine, through ssh", &host_},
+                              {"--copy-engine", "", "First copy the engine to that machine", &copyEngine_}});
+    }
+
+    ExitStatus run(const Invocation& invocation) override {
+        const bool steps = table_ == "steps";
+        RunRequest request{.task = steps ? Task::BenchSteps : Task::BenchAttention, .only = only_};
+        engine_.applyTo(request, Catalog({.askLocalGpus = false}));
+        if (copyEngine_) {
+            copyEngineTo(host_);
+        }
+        const RunResult result = runToEnd(request, host_, [&](const RunEvent& event) {
+            if (!invocation.json) {
+                printBenchEvent(event, steps);
+            }
+        });
+        if (result.rows.empty()) {
+            throw InputError(fmt::format("--only: no row's name contains '{}'", fmt::join(only_, "' or '")));
+        }
+        if (invocation.json) {
+            printJson(benchToJson(result, steps));
+        }
+        return ExitStatus::Done;
+    }
+
+private:
+    EngineFlags engine_;
+    std::string table_;
+    std::vector<std::string> only_;
+    std::string host_;
+    bool copyEngine_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> makeBenchCommand() {
+    return std::make_unique<BenchCommand>();
+}
+
+}  // namespace headcheck

@@ -1,0 +1,1 @@
+headcheck_tests(server_tests server test_fixtures)

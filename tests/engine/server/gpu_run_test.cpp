@@ -1,0 +1,34 @@
+#include "kernels/devices/devices.h"
+#include "tests/engine/server/run_checks.h"
+
+namespace headcheck {
+
+class GpuRunTest : public RunChecks {
+    Q_OBJECT
+
+public:
+    GpuRunTest() : RunChecks("cuda", 0.1) {}
+
+private slots:
+    void initTestCase() {
+        if (const kernels::GpuSurvey survey = kernels::surveyGpus(); survey.gpus.empty()) {
+            QSKIP(survey.problem.c_str());
+        }
+    }
+
+    void keepsToAnotherCard() {
+        RunRequest request = fixtureRequest("gemma4-dense", "dflash-zlab", {200}, 6);
+        const RunResult own = run(request);
+        request.asGpu = {"RTX 3090", 86, 101376, std::int64_t{24} << 30};
+        const RunResult held = run(request);
+        QCOMPARE(differenceOf(held.sequences[0], own.sequences[0]), "");
+        QCOMPARE(held.info.backends.at(0).backend, "portable");
+        request.attention = "hopper";
+        VERIFY_CONTAINS(test::errorOf<RunFailure>([&] { run(request); }), "The hopper backend refuses");
+    }
+};
+HEADCHECK_TEST(GpuRunTest)
+
+}  // namespace headcheck
+
+#include "gpu_run_test.moc"

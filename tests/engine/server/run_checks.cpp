@@ -1,0 +1,359 @@
+#include "tests/engine/server/run_checks.h"
+
+#include <fmt/format.h>
+
+#include <QTemporaryDir>
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <random>
+#include <set>
+
+#include "engine/support/files.h"
+#include "tests/support/fixtures/fixtures.h"
+
+namespace headcheck {
+namespace {
+
+ModelChoice fixtureChoice(const std::string& name) {
+    return {.origin = WeightOrigin::Checkpoint, .location = test::modelFixture(name).string()};
+}
+
+/// A copy of a fixture, with each tensor replaced by what `change` makes of it.
+void writeChanged(const std::string& fixture, const std::filesystem::path& folder,
+                  const std::function<std::vector<test::TensorBytes>(test::TensorBytes)>& change) {
+    std::filesystem::copy(test::modelFixture(fixture), folder);
+    const std::string file = readFile(folder / "model.safetensors");
+    std::uint64_t headerBytes = 0;
+    std::memcpy(&headerBytes, file.data(), sizeof headerBytes);
+    Json header = parseJson(file.substr(8, headerBytes), "header");
+    header.erase("__metadata__");
+    std::vector<test::TensorBytes> tensors;
+    for (const auto& [name, entry] : header.items()) {
+        const std::vector<std::size_t> span = entry["data_offsets"];
+        std::ranges::move(
+            change({name, entry["dtype"], entry["shape"], file.substr(8 + headerBytes + span[0], span[1] - span[0])}),
+            std::back_inserter(tensors));
+    }
+    writeFileAtomically(folder / "model.safetensors", test::safetensorsFile(tensors));
+}
+
+void writeWithNan(const std::string& fixture, const std::filesystem::path& folder) {
+    writeChanged(fixture, folder, [](test::TensorBytes tensor) {
+        if (tensor.name.ends_with("layers.1.mlp.down_proj.weight")) {
+            std::ranges::fill(tensor.bytes, '\xff');
+        }
+        return std::vector{tensor};
+    });
+}
+
+/// Random 4-bit weights in place of the fixture's projections.
+void writeAsInt4(const std::string& fixture, const std::filesystem::path& folder) {
+    std::mt19937 random(1);
+    writeChanged(fixture, folder, [&](test::TensorBytes tensor) -> std::vector<test::TensorBytes> {
+        if (!tensor.name.ends_with("_proj.weight")) {
+            return {tensor};
+        }
+        const std::int64_t rows = tensor.shape[0];
+        const std::int64_t columns = tensor.shape[1];
+        std::vector<std::uint32_t> packed(rows * columns / 8);
+        std::vector<float> scales(rows * columns / 32);
+        std::ranges::generate(packed, std::ref(random));
+        std::ranges::generate(scales, [&] { return static_cast<float>(1 + random() % 4) / 512; });
+        return {{tensor.name + "_packed", "I32", {rows, columns / 8}, test::bytesOf(packed)},
+                {tensor.name + "_scale", "F32", {rows, columns / 32}, test::bytesOf(scales)},
+                {tensor.name + "_shape", "I64", {2}, test::bytesOf(tensor.shape)}};
+    });
+    Json config = readModelConfig(folder);
+    config["quantization_config"] = parseJson(R"({"quant_method": "compressed-tensors", "format": "pack-quantized",
+        "config_groups": {"all": {"targets": ["Linear"], "weights": {"num_bits": 4, "type": "int", "group_size": 32}}}})",
+                                              "config");
+    writeFileAtomically(folder / "config.json", dumpJson(config));
+}
+
+}  // namespace
+
+RunRequest fixtureRequest(const std::string& target, const std::string& drafter, const std::vector<int>& lengths,
+                          int newTokens) {
+    RunRequest request{.target = fixtureChoice(target),
+                       .device = "cpu",
+                       .newTokens = newTokens,
+                       .logprobs = 4,
+                       .measure = {.errors = false}};
+    request.drafter = drafter.empty() ? ModelChoice{} : fixtureChoice(drafter);
+    for (const int length : lengths) {
+        Prompt& prompt = request.prompts.emplace_back();
+        for (int position = 0; position < length; ++position) {
+            prompt.tokenIds.push_back((position * position * 7 + position * 31 + length) % 509);
+        }
+    }
+    return request;
+}
+
+RunResult RunChecks::run(RunRequest request, const RunChannel& channel) {
+    request.device = device_;
+    return engine.run(request, channel);
+}
+
+std::string RunChecks::differenceOf(const SequenceResult& actual, const SequenceResult& expected) const {
+    if (actual.tokens.size() != expected.tokens.size() || actual.logprobs.size() != actual.tokens.size()) {
+        return fmt::format("{} tokens, not {}", actual.tokens.size(), expected.tokens.size());
+    }
+    for (std::size_t step = 0; step < expected.tokens.size(); ++step) {
+        const std::vector<TokenLogprob>& wanted = expected.logprobs[step];
+        for (std::size_t rank = 0; rank < wanted.size(); ++rank) {
+            if (const double found = actual.logprobs[step][rank].logprob;
+                !(std::abs(found - wanted[rank].logprob) < tolerance_)) {
+                return fmt::format("step {}: log-probability {}, not {}", step, found, wanted[rank].logprob);
+            }
+        }
+        if (actual.tokens[step] != expected.tokens[step]) {
+            const bool tie = wanted[0].logprob - wanted[1].logprob < std::min(tolerance_, 0.05);
+            return tie ? ""
+                       : fmt::format("step {}: token {}, not {}", step, actual.tokens[step], expected.tokens[step]);
+        }
+    }
+    return "";
+}
+
+void RunChecks::chunksChangeNothing_data() {
+    QTest::addColumn<QString>("target");
+    QTest::addColumn<int>("chunk");
+    QTest::newRow("shorter than the window") << "gemma4-dense" << 17;
+    QTest::newRow("longer than the ring") << "gemma4-dense" << 150;
+    QTest::newRow("shared caches") << "gemma4-e2b" << 150;
+}
+
+void RunChecks::chunksChangeNothing() {
+    QFETCH(const QString, target);
+    QFETCH(const int, chunk);
+    RunRequest request = fixtureRequest(target.toStdString(), "", {331}, 3);
+    request.prompts[0].images = {{140, 16}, {300, 12}};
+    request.prefillChunk = 331;
+    const RunResult whole = run(request);
+    request.prefillChunk = chunk;
+    QCOMPARE(differenceOf(run(request).sequences[0], whole.sequences[0]), "");
+}
+
+void RunChecks::stepsAgreeWithPrefillPastTheRing() {
+    RunRequest request = fixtureRequest("gemma4-dense", "", {100}, 110);
+    SequenceResult stepped = run(request).sequences[0];
+    std::vector<int>& prompt = request.prompts[0].tokenIds;
+    prompt.insert(prompt.end(), stepped.tokens.begin(), stepped.tokens.end() - 1);
+    request.newTokens = 1;
+    stepped = {.tokens = {stepped.tokens.back()}, .logprobs = {stepped.logprobs.back()}};
+    QCOMPARE(differenceOf(stepped, run(request).sequences[0]), "");
+}
+
+void RunChecks::sequencesOfABatchAreIndependent() {
+    const std::vector<int> lengths = {150, 1, 37};
+    const RunResult together = run(fixtureRequest("gemma4-dense", "", lengths, 8));
+    for (std::size_t index = 0; index < lengths.size(); ++index) {
+        QCOMPARE(differenceOf(together.sequences[index],
+                              run(fixtureRequest("gemma4-dense", "", {lengths[index]}, 8)).sequences[0]),
+                 "");
+    }
+}
+
+void RunChecks::draftersChangeNothing_data() {
+    QTest::addColumn<QString>("drafter");
+    QTest::addColumn<int>("drafts");
+    QTest::newRow("z-lab") << "dflash-zlab" << 15;
+    QTest::newRow("speculators") << "dflash-speculators" << 7;
+}
+
+void RunChecks::draftersChangeNothing() {
+    QFETCH(const QString, drafter);
+    QFETCH(const int, drafts);
+    const RunResult alone = run(fixtureRequest("gemma4-dense", "", {40, 19}, 10));
+    const RunResult drafted = run(fixtureRequest("gemma4-dense", drafter.toStdString(), {40, 19}, 10));
+    QCOMPARE(drafted.info.draftTokens, drafts);
+    QCOMPARE(differenceOf(drafted.sequences[0], alone.sequences[0]), "");
+    QCOMPARE(differenceOf(drafted.sequences[1], alone.sequences[1]), "");
+}
+
+void RunChecks::scriptedDraftsChangeNothing() {
+    // One sequence grows past the window of 24, and the other past the end of its ring, at 128.
+    constexpr int kDrafts = 7;
+    constexpr int kNewTokens = 1 + (1 + 2 + 3 + 4 + 5 + 6 + 7 + 8);
+    const std::vector<int> lengths = {9, 110};
+    const RunResult alone = run(fixtureRequest("gemma4-dense", "", lengths, kNewTokens));
+    std::vector<int> rounds(lengths.size());
+    const auto script = [&](int sequence, int generated, std::span<std::int32_t> drafts) {
+        const int right = sequence == 0 ? rounds[0] : kDrafts - rounds[1];
+        ++rounds[sequence];
+        const std::vector<int>& truth = alone.sequences[sequence].tokens;
+        for (int index = 0; index < kDrafts; ++index) {
+            drafts[index] = (truth[std::min(generated + index, kNewTokens - 1)] + (index == right ? 1 : 0)) % 512;
+        }
+    };
+    const RunResult drafted =
+        run(fixtureRequest("gemma4-dense", "dflash-speculators", lengths, kNewTokens), {.editDrafts = script});
+    QCOMPARE(differenceOf(drafted.sequences[0], alone.sequences[0]), "");
+    QCOMPARE(differenceOf(drafted.sequences[1], alone.sequences[1]), "");
+    // On a GPU a tie may part the texts, and the script then misses.
+    if (device_ == "cpu" || (drafted.sequences[0].tokens == alone.sequences[0].tokens &&
+                             drafted.sequences[1].tokens == alone.sequences[1].tokens)) {
+        QCOMPARE(drafted.acceptance->rounds, 16);
+        QCOMPARE(drafted.acceptance->meanLength, 4.5);
+        QCOMPARE(drafted.acceptance->byPosition,
+                 std::vector({7 / 8.0, 6 / 8.0, 5 / 8.0, 4 / 8.0, 3 / 8.0, 2 / 8.0, 1 / 8.0}));
+    }
+}
+
+void RunChecks::sampledVerificationKeepsTheDistribution() {
+    constexpr int kChoices = 4;
+    RunRequest request = fixtureRequest("gemma4-dense", "dflash-speculators", {2}, 3);
+    request.draftTokens = 2;
+    const std::vector<int> greedy = run(request).sequences[0].tokens;
+    request.batch = 200;
+    request.sampling = {.temperature = 0.6, .topK = kChoices, .seed = 7};
+    // Drafts that are always the likeliest tokens would skew a verification that favoured them.
+    const RunResult result =
+        run(request, {.editDrafts = [&](int, int generated, std::span<std::int32_t> drafts) {
+                std::ranges::copy(std::span(greedy).subspan(std::min(generated, 2)), drafts.begin());
+            }});
+    QVERIFY(result.acceptance->byPosition[0] > 0.05);
+    std::array<double, kChoices> expected{};
+    std::array<double, kChoices> seen{};
+    for (const SequenceResult& sequence : result.sequences) {
+        for (std::size_t step = 1; step < sequence.tokens.size(); ++step) {
+            double total = 0;
+            for (const TokenLogprob& token : sequence.logprobs[step]) {
+                total += std::exp(token.logprob / request.sampling.temperature);
+            }
+            for (int rank = 0; rank < kChoices; ++rank) {
+                const TokenLogprob& token = sequence.logprobs[step][rank];
+                expected[rank] += std::exp(token.logprob / request.sampling.temperature) / total;
+                seen[rank] += token.id == sequence.tokens[step] ? 1 : 0;
+            }
+        }
+    }
+    double chiSquare = 0;
+    for (int rank = 0; rank < kChoices; ++rank) {
+        chiSquare += std::pow(seen[rank] - expected[rank], 2) / expected[rank];
+    }
+    QVERIFY2(chiSquare < 16.27, std::to_string(chiSquare).c_str());  // The 99.9th percentile, for 3 degrees of freedom.
+}
+
+void RunChecks::ranksAgree_data() {
+    QTest::addColumn<QString>("target");
+    QTest::addColumn<bool>("int4");
+    QTest::addColumn<int>("mostRanks");
+    QTest::newRow("dense") << "gemma4-dense" << false << 4;
+    QTest::newRow("experts") << "gemma4-26b" << false << 4;
+    QTest::newRow("int4") << "gemma4-dense" << true << 4;
+    QTest::newRow("per-layer inputs") << "gemma4-e2b" << false << 2;
+}
+
+void RunChecks::ranksAgree() {
+    QFETCH(const QString, target);
+    QFETCH(const bool, int4);
+    QFETCH(const int, mostRanks);
+    RunRequest request = fixtureRequest(target.toStdString(), "dflash-speculators", {30}, 4);
+    const QTemporaryDir scratch;
+    if (int4) {
+        request.target.location = scratch.filePath("int4").toStdString();
+        writeAsInt4(target.toStdString(), request.target.location);
+    }
+    request.placement = RankPlacement::OneDevice;
+    std::vector<float> draftLogits;
+    const RunChannel channel{.draftLogits = [&](const std::vector<float>& logits) {
+        draftLogits = draftLogits.empty() ? logits : draftLogits;
+    }};
+    const RunResult one = run(request, channel);
+    QCOMPARE(one.info.weightFormat, int4 ? "int4" : "bf16");
+    const std::vector<float> expected = std::exchange(draftLogits, {});
+    for (request.ranks = 2; request.ranks <= mostRanks; request.ranks *= 2) {
+        const RunResult sharded = run(request, channel);
+        QCOMPARE(differenceOf(sharded.sequences[0], one.sequences[0]), "");
+        QVERIFY(sharded.info.weightBytes < one.info.weightBytes);
+        QVERIFY(std::ranges::equal(std::exchange(draftLogits, {}), expected, [&](float found, float wanted) {
+            return std::abs(found - wanted) < 2 * tolerance_;
+        }));
+    }
+}
+
+void RunChecks::fp8CacheStaysClose() {
+    RunRequest request = fixtureRequest("gemma4-dense", "", {70}, 1);
+    const RunResult plain = run(request);
+    request.fp8Cache = true;
+    const RunResult small = run(request);
+    QVERIFY(small.info.cacheBytes < 0.51 * plain.info.cacheBytes);
+    const double difference =
+        std::abs(small.sequences[0].logprobs[0][0].logprob - plain.sequences[0].logprobs[0][0].logprob);
+    QVERIFY2(difference > 0 && difference < 0.5, std::to_string(difference).c_str());
+}
+
+void RunChecks::measuresEveryKind() {
+    RunRequest request = fixtureRequest("gemma4-dense", "dflash-zlab", {40}, 3);
+    const RunResult plain = run(request);
+    request.measure = {.backends = true, .profile = true};
+    const RunResult measured = run(request);
+    QCOMPARE(measured.sequences[0].tokens, plain.sequences[0].tokens);
+    std::set<std::string> kinds;
+    for (const KindError& error : measured.errors) {
+        kinds.insert(error.kind);
+        QVERIFY(error.nmse <= 1e-4);
+    }
+    QCOMPARE(kinds, std::set<std::string>({"drafter.full", "drafter.sliding", "target.full", "target.sliding"}));
+    QCOMPARE(measured.backends.size(), 4 * 2 * std::size(kernels::kAttentionBackends));
+    for (const BackendResult& backend : measured.backends) {
+        QVERIFY(backend.refusals.empty() ? backend.us > 0 && backend.nmse <= 1e-4 : !backend.us && !backend.chosen);
+    }
+    QCOMPARE(measured.profiles.size(), 4);
+    QCOMPARE(std::ranges::count(measured.profiles.front().operations, "attention", &OperationTime::operation), 3);
+}
+
+void RunChecks::extrapolatesASlice() {
+    RunRequest request = fixtureRequest("gemma4-e2b", "", {20}, 3);
+    request.target.origin = WeightOrigin::Synthetic;
+    request.target.config = readModelConfig(request.target.location);
+    request.target.config.merge_patch({{"num_hidden_layers", 60},
+                                       {"layer_types", nullptr},
+                                       {"per_layer_config", nullptr},
+                                       {"num_kv_shared_layers", 24}});
+    request.drafter.origin = WeightOrigin::Synthetic;
+    request.draftTokens = 3;
+    request.asGpu = {.name = "a small card", .computeCapability = 86, .sharedMemoryBytes = 101376, .memoryBytes = 1};
+    request.slicing = Slicing::Always;
+    VERIFY_CONTAINS(test::errorOf<RunFailure>([&] { run(request); }), "Even a slice of the layers needs");
+    request.asGpu = {};
+    const RunResult slice = run(request);
+    QVERIFY(slice.info.extrapolated && slice.timing.verifyMs > 0 && !slice.acceptance);
+    QCOMPARE(slice.info.layers, 60);
+    QCOMPARE(slice.info.layersRun, 4);
+    QCOMPARE(slice.info.backends[0].layers, 50);
+    QCOMPARE(slice.info.backends[1].layers, 10);
+}
+
+void RunChecks::namesTheLayerOfANan() {
+    const QTemporaryDir scratch;
+    const std::filesystem::path folder = scratch.path().toStdString();
+    writeWithNan("gemma4-dense", folder / "target");
+    writeWithNan("dflash-zlab", folder / "drafter");
+    RunRequest request = fixtureRequest("gemma4-dense", "", {10}, 2);
+    request.measure.errors = true;
+    request.drafter = {WeightOrigin::Checkpoint, folder / "drafter"};
+    VERIFY_CONTAINS(test::errorOf<RunFailure>([&] { run(request); }), "in layer 1 (drafter.full)");
+    request.target.location = folder / "target";
+    VERIFY_CONTAINS(test::errorOf<RunFailure>([&] { run(request); }), "in layer 1 (target.sliding)");
+}
+
+void RunChecks::timesAttentionOfAnotherArchitecture() {
+    RunRequest request{.target = {.origin = WeightOrigin::Synthetic}, .prompts = {{.length = 70}}};
+    request.target.config =
+        parseJson(R"({"architectures": ["MistralForCausalLM"], "model_type": "mistral", "hidden_size": 256,
+        "num_hidden_layers": 3, "num_attention_heads": 2, "num_key_value_heads": 1, "sliding_window": 32})",
+                  "config");
+    VERIFY_CONTAINS(test::errorOf<RunFailure>([&] { run(request); }), "its architecture is MistralForCausalLM");
+    request.attentionOnly = true;
+    const RunResult result = run(request);
+    QVERIFY(result.info.attentionOnly);
+    QCOMPARE(result.info.backends.at(0).kind, "target.sliding");
+    QCOMPARE(std::ranges::count_if(result.backends,
+                                   [](const BackendResult& backend) { return backend.chosen && backend.us > 0; }),
+             2);
+}
+
+}  // namespace headcheck
