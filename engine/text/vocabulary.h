@@ -12,7 +12,7 @@
 
 namespace headcheck {
 
-inline constexpr std::int32_t kMaxTokenIds = 1 << 21;
+inline constexpr std::int32_t kMaxTokenIds = 1 << 20;
 
 /// Throws InputError unless it is a whole number below kMaxTokenIds.
 std::int32_t readTokenId(const Json& id);

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 
 #include "engine/support/error.h"
@@ -28,11 +29,17 @@ void uploadAsBf16(const kernels::HostWeight& host, const kernels::Tensor& target
         device.upload(target.data, host.data, host.rows * host.rowBytes);
         return;
     }
-    std::vector<float> values(host.rows * host.columns);
+    std::vector<std::uint16_t> packed(host.rows * host.columns);
+    std::vector<float> values(host.columns);
     for (std::int64_t row = 0; row < host.rows; ++row) {
-        host.dequantizeRow(row, &values[row * host.columns]);
+        if (host.format == kernels::WeightFormat::Bf16) {
+            std::memcpy(&packed[row * host.columns], host.row(row), host.columns * 2);
+        } else {
+            host.dequantizeRow(row, values.data());
+            std::ranges::transform(values, &packed[row * host.columns], kernels::toBf16);
+        }
     }
-    device.write(target, values);
+    device.upload(target.data, packed.data(), packed.size() * 2);
 }
 
 class CheckpointSource final : public WeightSource {

@@ -10,7 +10,7 @@
 namespace headcheck {
 
 inline constexpr std::size_t kMaxSafetensorsHeaderBytes = 100'000'000;
-inline constexpr std::size_t kMaxTensors = 500'000;
+inline constexpr std::size_t kMaxTensors = 200'000;
 inline constexpr std::size_t kMaxDimensions = 8;
 
 /// The tensors of a file, which point into `bytes`. Throws InputError, naming `source`, unless every tensor lies within
