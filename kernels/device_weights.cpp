@@ -19,7 +19,7 @@ Weight allocateWeight(Device& device, const WeightShape& shape, int64_t orderedC
     if (shape.format != WeightFormat::Bf16) {
         weight.rowScales = device.allocate(shape.experts * shape.rows * sizeof(float));
     }
-    if (layout.slots > 0) {
+    if (layout.slotCount > 0) {
         weight.groupScales = device.allocate(layout.recordOffset(shape.experts, 0, 0));
     }
     return weight;
@@ -37,7 +37,7 @@ void uploadAt(Device& device, const Buffer& buffer, int64_t byteOffset, const st
 /// Int4's scales alternate in sign, because its values have a mean of -0.5.
 std::pair<std::vector<uint8_t>, float> syntheticTile(const WeightShape& shape, const PackedLayout& layout) {
     std::vector<uint8_t> records(layout.recordOffset(0, kTileRows, 0), 8);
-    for (int64_t index = 0; index < layout.slots * kTileRows; ++index) {
+    for (int64_t index = 0; index < layout.slotCount * kTileRows; ++index) {
         const float scale = 0.5F + static_cast<float>(index % 5) / 8;
         const bool negative = shape.format == WeightFormat::Int4 && (index + index / kTileRows) % 2 == 1;
         const int bits = shape.format == WeightFormat::Nvfp4 ? toFp8(scale) * 0x101 : toHalf(negative ? -scale : scale);
@@ -46,7 +46,7 @@ std::pair<std::vector<uint8_t>, float> syntheticTile(const WeightShape& shape, c
         record[1] = bits >> 8;
     }
     const float values = shape.format == WeightFormat::Int4 ? 21.5F : shape.format == WeightFormat::Nvfp4 ? 8.5625F : 3;
-    return {records, values * (layout.slots > 0 ? 0.59375F : 1)};
+    return {records, values * (layout.slotCount > 0 ? 0.59375F : 1)};
 }
 
 }  // namespace

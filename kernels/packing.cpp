@@ -11,7 +11,6 @@ namespace {
 
 constexpr int kLargestSlot = 128;
 constexpr int kSmallestSlot = 32;
-constexpr int kZeroPointsOffset = 2 * kTileRows;
 
 int64_t groupAt(const HostWeight& part, int64_t column) {
     if (!part.groupOfColumn.empty()) {
@@ -123,7 +122,7 @@ PackedLayout layoutOf(const WeightShape& shape, int64_t orderedColumns) {
     while (layout.slotColumns > kSmallestSlot && shape.groupSize > 0 && shape.groupSize % layout.slotColumns != 0) {
         layout.slotColumns /= 2;
     }
-    layout.slots = padded / layout.slotColumns;
+    layout.slotCount = padded / layout.slotColumns;
     layout.recordBytes = kZeroPointsOffset + (shape.format == WeightFormat::Int4 && shape.zeroPoints ? kTileRows : 0);
     return layout;
 }
@@ -168,7 +167,7 @@ float packRow(const PackingPlan& plan, const HostWeight& part, int64_t row, uint
         return part.globalScale;
     }
     const std::span<const float> scales = part.scales.subspan(row / part.blockRows * groups, groups);
-    if (layout.slots == 0) {
+    if (layout.slotCount == 0) {
         return scales[0];
     }
     const float rowScale = rowScaleOf(scales);
@@ -197,7 +196,7 @@ void unpackRow(const Weight& weight, int64_t expert, int64_t row, float* values)
     for (int64_t first = 0; first < layout.columns; first += 8) {
         float scale = rowScale;
         int zero = 8;
-        if (layout.slots > 0) {
+        if (layout.slotCount > 0) {
             const uint8_t* record = static_cast<const uint8_t*>(weight.groupScales.data()) +
                                     layout.recordOffset(expert, row, first / layout.slotColumns);
             scale *= format == WeightFormat::Nvfp4 ? fromFp8(record[2 * tileRow + first / 16 % 2])

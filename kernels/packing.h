@@ -20,17 +20,18 @@
 namespace headcheck::kernels {
 
 constexpr int kTileRows = 16;
+constexpr int kZeroPointsOffset = 2 * kTileRows;  ///< In a record.
 
 struct PackedLayout {
     int64_t columns = 0;  ///< As stored, without the rows' padding.
     int64_t rowBytes = 0;
     int slotColumns = 0;  ///< 0 without records.
     int recordBytes = 0;
-    int64_t slots = 0;
+    int64_t slotCount = 0;
     int64_t rowTiles = 0;  ///< Of one expert.
 
     HEADCHECK_ANYWHERE int64_t recordOffset(int64_t expert, int64_t row, int64_t slot) const {
-        return ((expert * rowTiles + row / kTileRows) * slots + slot) * recordBytes;
+        return ((expert * rowTiles + row / kTileRows) * slotCount + slot) * recordBytes;
     }
 };
 

@@ -170,12 +170,13 @@ private:
 };
 
 /// Room for twice an even share, so that most experts take one segment.
-int segmentRowsFor(int64_t rows, int64_t picks, int64_t experts) {
-    int size = 8;
-    while (size < kMostStreamedTokens && size * experts < 2 * picks) {
-        size *= 2;
+int segmentRowsFor(const Context& context, const Experts& experts) {
+    const int64_t rows = experts.input.rows;
+    const int64_t wanted = ceilDiv(2 * rows * experts.topK, experts.router->shape.rows);
+    if (wanted > 32 && hopperTakes(context, *experts.gateUp) && hopperTakes(context, *experts.down)) {
+        return kHopperSegmentRows;
     }
-    return static_cast<int>(std::min<int64_t>(size, rows));
+    return static_cast<int>(std::min({roundUp(wanted, 8), int64_t{kMostStreamedTokens}, rows}));
 }
 
 }  // namespace
@@ -190,7 +191,7 @@ void run(Context& context, const Experts& experts) {
     }
     const int64_t count = rows * experts.topK;
     Picks picks{.expertScales = experts.expertScales, .topK = experts.topK};
-    picks.segmentRows = segmentRowsFor(rows, count, expertCount);
+    picks.segmentRows = segmentRowsFor(context, experts);
     picks.segmentCount = static_cast<int>(std::min(count, expertCount + count / picks.segmentRows));
     Tensor hidden;
     Tensor results;
@@ -214,7 +215,8 @@ void run(Context& context, const Experts& experts) {
     }
     multiplyRouted(context, {experts.input, experts.gateUp, hidden, experts.activation, true},
                    {picks.segments, picks.segmentCount, picks.segmentRows, picks.sortedRows});
-    multiplyRouted(context, {hidden, experts.down, results}, {picks.segments, picks.segmentCount, picks.segmentRows});
+    multiplyRouted(context, {hidden, experts.down, results},
+                   {picks.segments, picks.segmentCount, picks.segmentRows, nullptr, true});
     launch(context, combinePicks, shapeForRows(rows, experts.output.columns / 8), picks, results, experts.output);
 }
 

@@ -12,8 +12,8 @@ namespace headcheck::kernels::cuda {
 namespace {
 
 /// Up to these rows streaming wins. A packed weight has more, since widening it costs several times its reading.
-constexpr int64_t kFewDenseRows = 32;
-constexpr int64_t kFewPackedRows = 128;
+constexpr int64_t kFewDenseRows = 24;
+constexpr int64_t kFewPackedRows = 192;
 constexpr int64_t kWidenedBytes = 128 << 20;
 constexpr int64_t kSumBytes = 384 << 20;
 
@@ -26,7 +26,7 @@ Product withOrderedInput(Context& context, Product product) {
 
 /// The ups' scales must start a tile of their own.
 bool canStream(const Product& product) {
-    return !product.gated || layoutOf(*product.weight).slots == 0 || product.output.columns % kTileRows == 0;
+    return !product.gated || layoutOf(*product.weight).slotCount == 0 || product.output.columns % kTileRows == 0;
 }
 
 void stream(Context& context, const Product& product, const Routing& routing) {
@@ -95,8 +95,13 @@ void run(Context& context, const Product& product) {
     }
 }
 
-void multiplyRouted(Context& context, Product product, const Routing& routing) {
-    stream(context, withOrderedInput(context, product), routing);
+void multiplyRouted(Context& context, const Product& product, const Routing& routing) {
+    const Product ordered = withOrderedInput(context, product);
+    if (routing.segmentRows > kMostStreamedTokens) {
+        multiplyOnHopper(context, ordered, routing);
+    } else {
+        stream(context, ordered, routing);
+    }
 }
 
 }  // namespace headcheck::kernels::cuda

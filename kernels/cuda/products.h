@@ -36,19 +36,24 @@ struct Routing {
     int segmentCount = 0;
     int segmentRows = 0;             ///< The most that one has.
     const int* inputRows = nullptr;  ///< For each row of the output, if that is not its own.
+    bool settled = false;            ///< An earlier product has already waited for the routing.
 };
 
 /// How streamProduct divides its work.
 struct Tiling {
     int tokens = 0;    ///< Input rows in a block, up to kMostStreamedTokens.
     int rowWarps = 0;  ///< A block takes 32 weight rows for each: 1, 2, 4 or 8. Its 8 warps share out the columns.
-    int stages = 0;    ///< Of the pipeline, from 2 to 8.
+    int stages = 0;    ///< Of the pipeline, from 2 to 4.
     int splits = 1;    ///< Blocks that share out the columns.
-    int lead = 0;      ///< Stages before its end at which a block lets the next kernel start.
 };
 
 constexpr int kMostStreamedTokens = 64;
 constexpr int kStageWeightBytes = 16384;
+
+/// How many of its blocks a multiprocessor's registers hold.
+HEADCHECK_ANYWHERE constexpr int streamedBlocksByRegisters(WeightFormat format, int tokens) {
+    return format == WeightFormat::Bf16 ? (tokens <= 16 ? 3 : 2) : tokens <= 8 ? 3 : tokens <= 32 ? 2 : 1;
+}
 
 Tiling chooseTiling(const DeviceFacts& facts, const Product& product, const Routing& routing);
 size_t streamedSharedBytes(const Weight& weight, const Tiling& tiling);
@@ -62,7 +67,14 @@ Tensor reorderedInput(Context& context, const Tensor& input, const Weight& weigh
 /// Makes the product's output from its plain sums.
 void finishProduct(Context& context, const Product& product, const Tensor& sums);
 
+constexpr int kHopperSegmentRows = 128;
+
+/// Whether this GPU and this build have multiplyOnHopper, and it takes the weight.
+bool hopperTakes(const Context& context, const Weight& weight);
+/// Our kernel for experts with many rows each. It applies the activation and the gate, and no scale or cap.
+void multiplyOnHopper(Context& context, const Product& product, const Routing& routing);
+
 /// A product whose rows take different experts.
-void multiplyRouted(Context& context, Product product, const Routing& routing);
+void multiplyRouted(Context& context, const Product& product, const Routing& routing);
 
 }  // namespace headcheck::kernels::cuda

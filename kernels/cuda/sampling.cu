@@ -23,18 +23,29 @@ struct Selection {
     uint32_t prefix;
 };
 
+struct Logits {
+    const float* values;
+    int count;
+};
+
+__device__ __forceinline__ Logits rowOfBlock(const Tensor& logits) {
+    return {logits.row<float>(blockIdx.x), static_cast<int>(logits.columns)};
+}
+
 /// Calls `visit(logit)` for a block's share of a row, with several loads in flight.
 template <typename Visit>
-__device__ __forceinline__ void forEachLogit(const Tensor& logits, Visit visit) {
-    constexpr int kAtOnce = 8;
-    const float* row = logits.row<float>(blockIdx.x);
-    for (int first = threadIdx.x; first < logits.columns; first += kAtOnce * kRowThreads) {
+__device__ __forceinline__ void forEachLogit(Logits logits, Visit visit) {
+    constexpr int kAtOnce = 16;
+    for (int first = threadIdx.x; first < logits.count; first += kAtOnce * kRowThreads) {
         float values[kAtOnce];
+#pragma unroll
         for (int index = 0; index < kAtOnce; ++index) {
-            values[index] = first + index * kRowThreads < logits.columns ? row[first + index * kRowThreads] : -INFINITY;
+            values[index] =
+                first + index * kRowThreads < logits.count ? logits.values[first + index * kRowThreads] : -INFINITY;
         }
-        for (const float value : values) {
-            visit(value);
+#pragma unroll
+        for (int index = 0; index < kAtOnce && first + index * kRowThreads < logits.count; ++index) {
+            visit(values[index]);
         }
     }
 }
@@ -42,7 +53,7 @@ __device__ __forceinline__ void forEachLogit(const Tensor& logits, Visit visit) 
 /// The largest rank at which the weights of the logits from there up reach `wanted(total)`. Those under `floor` weigh
 /// nothing.
 template <typename Weigh, typename Wanted>
-__device__ uint32_t selectRank(const Tensor& logits, uint32_t floor, Weigh weigh, Wanted wanted, Selection& state) {
+__device__ uint32_t selectRank(Logits logits, uint32_t floor, Weigh weigh, Wanted wanted, Selection& state) {
     uint32_t prefix = 0;
     Wide remaining = 0;
 #pragma unroll 1
@@ -80,26 +91,50 @@ __device__ uint32_t selectRank(const Tensor& logits, uint32_t floor, Weigh weigh
     return prefix;
 }
 
+__device__ __noinline__ uint32_t selectTop(Logits logits, int count, Selection& state) {
+    return selectRank(logits, 0, [](float) { return 1U; }, [&](Wide) { return Wide(count); }, state);
+}
+
+/// The logits that can be among the `count` largest, in shared memory if they fit: none is smaller than that many of
+/// the threads' maxima.
+__device__ Logits shortlist(Logits logits, int count, float myLargest, Selection& state) {
+    constexpr int kCapacity = 4 * kRowThreads;
+    __shared__ float listed[kCapacity];
+    __shared__ int length;
+    listed[threadIdx.x] = myLargest;
+    if (threadIdx.x == 0) {
+        length = 0;
+    }
+    const uint32_t floor = selectTop({listed, kRowThreads}, count, state);
+    forEachLogit(logits, [&](float logit) {
+        if (const int place = rankOf(logit) >= floor ? atomicAdd(&length, 1) : kCapacity; place < kCapacity) {
+            listed[place] = logit;
+        }
+    });
+    __syncthreads();
+    return length <= kCapacity ? Logits{listed, length} : logits;
+}
+
 __global__ void __launch_bounds__(kRowThreads) findSmallestKept(const Sample sample, uint32_t* ranks) {
     __shared__ Selection state;
-    __shared__ uint32_t extremes[2][kWarp];
+    __shared__ float maxima[kWarp];
     releaseNext();
     awaitPrevious();
     const Sampling& sampling = sample.sampling;
-    uint32_t mine = 0;
-    forEachLogit(sample.logits, [&](float logit) { mine = max(mine, rankOf(logit)); });
-    const float largest = valueOfRank(reduceBlock(mine, 0U, Larger(), extremes[0]));
+    Logits logits = rowOfBlock(sample.logits);
+    float mine = -INFINITY;
+    forEachLogit(logits, [&](float logit) { mine = fmaxf(mine, logit); });
+    const float largest = reduceBlock(mine, -INFINITY, Larger(), maxima);
     uint32_t least = 0;
-    if (isfinite(largest) && sampling.topK > 0 && sampling.topK < sample.logits.columns) {
-        // Every thread has a logit at least as large as the smallest of their maxima.
-        const uint32_t floor = sampling.topK <= kRowThreads ? ~reduceBlock(~mine, 0U, Larger(), extremes[1]) : 0;
-        least = selectRank(
-            sample.logits, floor, [](float) { return 1U; }, [&](Wide) { return Wide(sampling.topK); }, state);
+    if (isfinite(largest) && sampling.topK > 0 && sampling.topK < logits.count) {
+        logits = sampling.topK <= kRowThreads ? shortlist(logits, sampling.topK, mine, state) : logits;
+        least = selectTop(logits, sampling.topK, state);
     }
     if (isfinite(largest) && sampling.topP < 1) {
+        const float sharpness = fminf(1 / sampling.temperature, 0x1p127F);
         least = selectRank(
-            sample.logits, least,
-            [&](float logit) { return __float2uint_rn(__expf((logit - largest) / sampling.temperature) * 0x1p31F); },
+            logits, least,
+            [&](float logit) { return __float2uint_rn(__expf((logit - largest) * sharpness) * 0x1p31F); },
             [&](Wide total) { return min(total, max(Wide{1}, __float2ull_ru(total * sampling.topP))); }, state);
     }
     if (threadIdx.x == 0) {
@@ -149,10 +184,10 @@ __global__ void __launch_bounds__(kRowThreads) takeLogSoftmax(const LogProbabili
     __shared__ float shared[2][kWarp];
     awaitPrevious();
     float largest = -INFINITY;
-    forEachLogit(log.logits, [&](float logit) { largest = fmaxf(largest, logit); });
+    forEachLogit(rowOfBlock(log.logits), [&](float logit) { largest = fmaxf(largest, logit); });
     largest = reduceBlock(largest, -INFINITY, Larger(), shared[0]);
     float total = 0;
-    forEachLogit(log.logits, [&](float logit) { total += expf(logit - largest); });
+    forEachLogit(rowOfBlock(log.logits), [&](float logit) { total += expf(logit - largest); });
     const float offset = largest + logf(reduceBlock(total, 0.0F, Plus(), shared[1]));
     const float* logits = log.logits.row<float>(blockIdx.x);
     for (int index = threadIdx.x; index < log.output.columns; index += kRowThreads) {

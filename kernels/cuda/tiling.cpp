@@ -1,33 +1,72 @@
-// How the streamed product divides its work.
+// How the streamed product divides its work: the cheapest way, by a model fitted to timings of Gemma-4's matrices on an
+// H100. It is no search at run time, so that the same run always adds its sums in the same order.
 
 #include <algorithm>
+#include <cmath>
 
 #include "kernels/cuda/products.h"
 
 namespace headcheck::kernels::cuda {
+namespace {
+
+/// The kernel's own arrays.
+constexpr size_t kStaticBytes = 1536;
+/// What the driver takes of each block, and what a multiprocessor has beyond the largest block.
+constexpr size_t kReservedBytes = 1024;
+constexpr int kMostSplits = 12;
+
+/// In the time that a multiprocessor takes to read one stage at its share of the bandwidth.
+double costOf(const DeviceFacts& facts, const Weight& weight, int64_t tokenGroups, const Tiling& tiling) {
+    const size_t sharedBytes = streamedSharedBytes(weight, tiling) + kStaticBytes;
+    const int64_t rowBytes = layoutOf(weight).rowBytes;
+    const int64_t blockRows = 32 * tiling.rowWarps;
+    const int64_t tiles = tokenGroups * ceilDiv(weight.shape.rows, blockRows);
+    const int64_t allSteps = ceilDiv(rowBytes * blockRows, kStageWeightBytes);
+    if (sharedBytes > facts.sharedMemoryBytes || tiling.splits > allSteps ||
+        (tiling.splits > 1 && tiles > 4 * facts.multiprocessors)) {
+        return INFINITY;
+    }
+    const int64_t resident = std::min<int64_t>(
+        streamedBlocksByRegisters(weight.shape.format, tiling.tokens),
+        static_cast<int64_t>((facts.sharedMemoryBytes + kReservedBytes) / (sharedBytes + kReservedBytes)));
+    const int64_t blocksEach = ceilDiv(tiles * tiling.splits, facts.multiprocessors);
+    const auto steps = static_cast<double>(ceilDiv(allSteps, tiling.splits));
+    const double columnsPerByte = static_cast<double>(weight.shape.columns) / static_cast<double>(rowBytes);
+    const double inputShare = 2 * tiling.tokens * columnsPerByte / static_cast<double>(blockRows);
+
+    const double reading = static_cast<double>(tiles * allSteps) / facts.multiprocessors * (1 + 0.08 * inputShare);
+    const double stepWork = 0.12 + 0.09 * inputShare + 0.14 * std::ceil(tiling.tokens / 8.0) * columnsPerByte;
+    const double computing = static_cast<double>(blocksEach) * (steps + 1.5) * stepWork;
+    // Unpacking 4-bit weights hides the wait of a third stage ahead.
+    const int ahead = std::min(tiling.stages - 1, columnsPerByte > 1 ? 2 : 3);
+    const double waiting = static_cast<double>(ceilDiv(blocksEach, resident)) * (2.7 * steps / ahead + 5);
+    const double merging = tiling.splits > 1 ? 1.2 + 0.02 * tiling.tokens * tiling.rowWarps * tiling.splits : 0;
+    return std::cbrt(std::pow(reading, 3) + std::pow(computing, 3) + std::pow(waiting, 3)) + merging;
+}
+
+}  // namespace
 
 Tiling chooseTiling(const DeviceFacts& facts, const Product& product, const Routing& routing) {
     const Weight& weight = *product.weight;
     const bool routed = routing.segments != nullptr;
-    const int64_t rows = product.input.rows;
-    const int64_t groups = routed ? routing.segmentCount : ceilDiv(rows, kMostStreamedTokens);
-    Tiling tiling{.tokens = routed ? routing.segmentRows : static_cast<int>(ceilDiv(rows, groups)),
-                  .rowWarps = 1,
-                  .stages = 4,
-                  .lead = 4};
-    const int64_t rowBytes = layoutOf(weight).rowBytes;
-    // Every block reads the input's columns again, which should stay a small part of what it reads.
-    while (tiling.rowWarps < 8 && tiling.tokens * weight.shape.columns * 2 * 3 > tiling.rowWarps * 32 * rowBytes) {
-        tiling.rowWarps *= 2;
+    const int64_t groups = routed ? routing.segmentCount : ceilDiv(product.input.rows, kMostStreamedTokens);
+    const int tokens = routed ? routing.segmentRows : static_cast<int>(ceilDiv(product.input.rows, groups));
+    // A stage of 8 warps' FP8 rows would hold half a slot.
+    const int mostRowWarps = weight.shape.format == WeightFormat::Fp8 && weight.shape.groupSize > 0 ? 4 : 8;
+    Tiling best{tokens, mostRowWarps, 2};
+    double least = INFINITY;
+    for (int rowWarps = 1; rowWarps <= mostRowWarps; rowWarps *= 2) {
+        for (int stages = 2; stages <= 4; ++stages) {
+            for (int splits = 1; splits <= kMostSplits; ++splits) {
+                const Tiling tiling{tokens, rowWarps, stages, splits};
+                if (const double cost = costOf(facts, weight, groups, tiling); cost < least) {
+                    least = cost;
+                    best = tiling;
+                }
+            }
+        }
     }
-    constexpr size_t kStaticBytes = 2048;
-    while (tiling.stages > 2 && streamedSharedBytes(weight, tiling) + kStaticBytes > facts.sharedMemoryBytes) {
-        --tiling.stages;
-    }
-    const int64_t blocks = groups * ceilDiv(weight.shape.rows, tiling.rowWarps * 32);
-    const int64_t steps = ceilDiv(rowBytes * tiling.rowWarps * 32, kStageWeightBytes);
-    tiling.splits = static_cast<int>(std::max<int64_t>(1, std::min(2 * facts.multiprocessors / blocks, steps / 4)));
-    return tiling;
+    return best;
 }
 
 }  // namespace headcheck::kernels::cuda

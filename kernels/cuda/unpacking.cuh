@@ -22,8 +22,9 @@ __device__ __forceinline__ uint32_t wordOf(const uint4& chunk, int index) {
     return index == 0 ? chunk.x : index == 1 ? chunk.y : index == 2 ? chunk.z : chunk.w;
 }
 
-/// Unpacks a chunk: 16 bytes of a row, which lie in one slot. `pair(chunk, i)` gives its columns 2i and 2i + 1, which
-/// are still to be multiplied by the row's scale and by kRowFactor.
+/// Unpacks a chunk: 16 bytes of a row, which lie in one slot. `load` takes the row's scale and zero point in that
+/// slot's record. `pair(chunk, i)` gives its columns 2i and 2i + 1, which are still to be multiplied by the row's scale
+/// and by kRowFactor.
 template <WeightFormat kFormat>
 struct Unpacker;
 
@@ -32,7 +33,7 @@ struct Unpacker<WeightFormat::Bf16> {
     static constexpr int kOctets = 1;  ///< In a chunk.
     static constexpr float kRowFactor = 1;
 
-    __device__ Unpacker(const uint8_t* /*record*/, int /*tileRow*/, int /*recordBytes*/) {}
+    __device__ void load(const uint8_t* /*stored*/, const uint8_t* /*zero*/, int /*recordBytes*/) {}
     __device__ uint32_t pair(const uint4& chunk, int index) const { return wordOf(chunk, index); }
 };
 
@@ -42,8 +43,8 @@ struct Unpacker<WeightFormat::Fp8> {
     static constexpr float kRowFactor = 1;
     uint32_t scale;
 
-    __device__ Unpacker(const uint8_t* record, int tileRow, int recordBytes) {
-        const float value = recordBytes > 0 ? widenHalf(reinterpret_cast<const uint16_t*>(record)[tileRow]) : 1;
+    __device__ void load(const uint8_t* stored, const uint8_t* /*zero*/, int recordBytes) {
+        const float value = recordBytes > 0 ? widenHalf(*reinterpret_cast<const uint16_t*>(stored)) : 1;
         scale = packBf16(value * 0x1p120F, value * 0x1p120F);
     }
 
@@ -52,7 +53,7 @@ struct Unpacker<WeightFormat::Fp8> {
         asm("prmt.b32 %0, %1, 0, %2;"
             : "=r"(extended)
             : "r"(wordOf(chunk, index / 2)), "r"(index % 2 == 0 ? 0x9180 : 0xb3a2));
-        return multiplyPairs(extended << 4 & 0x87f087f0, scale);
+        return multiplyPairs(extended * 16 & 0x87f087f0, scale);
     }
 };
 
@@ -63,10 +64,10 @@ struct Unpacker<WeightFormat::Int4> {
     uint32_t scale;
     uint32_t offset;  ///< -(128 + zero point).
 
-    __device__ Unpacker(const uint8_t* record, int tileRow, int recordBytes) {
-        const float value = widenHalf(reinterpret_cast<const uint16_t*>(record)[tileRow]);
+    __device__ void load(const uint8_t* stored, const uint8_t* zero, int recordBytes) {
+        const float value = widenHalf(*reinterpret_cast<const uint16_t*>(stored));
         scale = packBf16(value, value);
-        offset = 0xc300c300 + 0x10001 * (recordBytes > 2 * kTileRows ? record[2 * kTileRows + tileRow] : 8);
+        offset = 0xc300c300 + 0x10001 * (recordBytes > kZeroPointsOffset ? *zero : 8);
     }
 
     __device__ uint32_t pair(const uint4& chunk, int index) const {
@@ -84,8 +85,8 @@ struct Unpacker<WeightFormat::Nvfp4> {
     static constexpr float kRowFactor = 0x1p8F;  ///< Of the 2^126 that is due, a scale of 448 has room for 2^118.
     uint32_t scales[2];
 
-    __device__ Unpacker(const uint8_t* record, int tileRow, int /*recordBytes*/) {
-        const uint32_t both = reinterpret_cast<const uint16_t*>(record)[tileRow];
+    __device__ void load(const uint8_t* stored, const uint8_t* /*zero*/, int /*recordBytes*/) {
+        const uint32_t both = *reinterpret_cast<const uint16_t*>(stored);
         for (int block = 0; block < 2; ++block) {
             const float value = widenFp8(both >> (8 * block)) * 0x1p118F;
             scales[block] = packBf16(value, value);

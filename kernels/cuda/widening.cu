@@ -16,9 +16,12 @@ __global__ void widenChunks(const WeightView weight, int firstRow, const Tensor 
     const float rowScale = weight.rowScales[row] * Format::kRowFactor;
     const uint8_t* values = weight.values + row * layout.rowBytes;
     // A thread writes one octet, so that stores coalesce. It loads just that part of a chunk, as the chunk's first.
+#pragma unroll 4
     for (int octet = firstPiece(); octet * 8 < target.columns; octet += pieceStep()) {
-        const int slot = layout.slots > 0 ? octet * 8 / layout.slotColumns : 0;
-        Format format(weight.records + layout.recordOffset(0, row, slot), row % kTileRows, layout.recordBytes);
+        const int slot = layout.slotCount > 0 ? octet * 8 >> (31 - __clz(layout.slotColumns)) : 0;
+        const uint8_t* record = weight.records + layout.recordOffset(0, row, slot);
+        Format format;
+        format.load(record + row % kTileRows * 2, record + kZeroPointsOffset + row % kTileRows, layout.recordBytes);
         if constexpr (kFormat == WeightFormat::Nvfp4) {
             format.scales[0] = octet % 4 < 2 ? format.scales[0] : format.scales[1];
         }
@@ -73,7 +76,8 @@ void widenRows(Context& context, const Weight& weight, int64_t firstRow, const T
            format == WeightFormat::Fp8    ? widenChunks<WeightFormat::Fp8>
            : format == WeightFormat::Int4 ? widenChunks<WeightFormat::Int4>
                                           : widenChunks<WeightFormat::Nvfp4>,
-           shapeForRows(target.rows, target.columns / 8), WeightView(weight), static_cast<int>(firstRow), target);
+           shapeForRows(target.rows, ceilDiv(target.columns, 32)), WeightView(weight), static_cast<int>(firstRow),
+           target);
 }
 
 Tensor reorderedInput(Context& context, const Tensor& input, const Weight& weight) {

@@ -7,6 +7,8 @@ class GpuProductsTest : public GpuFixture {
 
     /// Each rounding to bf16 adds about 3e-6.
     static constexpr double kTolerance = 1e-4;
+    /// Two products, with weights and sums rounded in each, and the gate between them.
+    static constexpr double kExpertTolerance = 3e-4;
 
     static void addFormats() {
         QTest::addColumn<int>("format");
@@ -47,7 +49,7 @@ private slots:
     void matchesAtAwkwardSizes() {
         QFETCH(int, format);
         const FormatCase& kind = formatCases()[format];
-        for (const int rows : {1, 3, 9, 17, 33, 70, 131}) {
+        for (const int rows : {1, 3, 9, 17, 33, 70, 131, 201}) {
             gpu_->limit(rows % 3 == 0 ? kAmpere : DeviceLimits());
             VERIFY_MATCHES_CPU(product(kind, rows, 259, 72, false), kTolerance, QString("%1 rows, odd").arg(rows));
             VERIFY_MATCHES_CPU(product(kind, rows, 72, 8264, false), kTolerance, QString("%1 rows, long").arg(rows));
@@ -85,17 +87,20 @@ private slots:
         QFETCH(int, format);
         for (const int rows : {1, 5, 17, 301}) {
             gpu_->limit(rows == 5 ? kAmpere : DeviceLimits());
-            VERIFY_MATCHES_CPU(mixture(formatCases()[format], rows, 6, 2, 200, 80), kTolerance, QString::number(rows));
+            VERIFY_MATCHES_CPU(mixture(formatCases()[format], rows, 6, 2, 200, 80), kExpertTolerance,
+                               QString::number(rows));
         }
     }
 
     void manyExpertsMatch() {
         for (const int rows : {1, 16, 700}) {
-            VERIFY_MATCHES_CPU(mixture(formatCases()[0], rows, 128, 8, 72, 48), kTolerance, QString::number(rows));
+            VERIFY_MATCHES_CPU(mixture(formatCases()[0], rows, 128, 8, 72, 48), kExpertTolerance,
+                               QString::number(rows));
         }
         for (const DeviceLimits& limits : {DeviceLimits(), kAmpere}) {
             gpu_->limit(limits);
-            VERIFY_MATCHES_CPU(mixture(formatCases()[0], 900, 5, 2, 328, 192), kTolerance, QString("long segments"));
+            VERIFY_MATCHES_CPU(mixture(formatCases()[0], 900, 5, 2, 328, 192), kExpertTolerance,
+                               QString("long segments"));
         }
     }
 

@@ -1,0 +1,1 @@
+headcheck_tests(cpu_kernel_tests kernel_rig)
