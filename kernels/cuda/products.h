@@ -52,7 +52,10 @@ constexpr int kStageWeightBytes = 16384;
 
 /// How many of its blocks a multiprocessor's registers hold.
 HEADCHECK_ANYWHERE constexpr int streamedBlocksByRegisters(WeightFormat format, int tokens) {
-    return format == WeightFormat::Bf16 ? (tokens <= 16 ? 3 : 2) : tokens <= 8 ? 3 : tokens <= 32 ? 2 : 1;
+    if (format == WeightFormat::Bf16) {
+        return tokens <= 8 ? 4 : tokens <= 16 ? 3 : 2;
+    }
+    return tokens <= 8 ? 3 : tokens <= 32 ? 2 : 1;
 }
 
 Tiling chooseTiling(const DeviceFacts& facts, const Product& product, const Routing& routing);

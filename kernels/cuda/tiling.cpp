@@ -34,13 +34,16 @@ double costOf(const DeviceFacts& facts, const Weight& weight, int64_t tokenGroup
     const double columnsPerByte = static_cast<double>(weight.shape.columns) / static_cast<double>(rowBytes);
     const double inputShare = 2 * tiling.tokens * columnsPerByte / static_cast<double>(blockRows);
 
-    const double reading = static_cast<double>(tiles * allSteps) / facts.multiprocessors * (1 + 0.08 * inputShare);
-    const double stepWork = 0.12 + 0.09 * inputShare + 0.14 * std::ceil(tiling.tokens / 8.0) * columnsPerByte;
-    const double computing = static_cast<double>(blocksEach) * (steps + 1.5) * stepWork;
-    // Unpacking 4-bit weights hides the wait of a third stage ahead.
-    const int ahead = std::min(tiling.stages - 1, columnsPerByte > 1 ? 2 : 3);
-    const double waiting = static_cast<double>(ceilDiv(blocksEach, resident)) * (2.7 * steps / ahead + 5);
-    const double merging = tiling.splits > 1 ? 1.2 + 0.02 * tiling.tokens * tiling.rowWarps * tiling.splits : 0;
+    // Short pieces of many rows read a little more slowly, which shows where nothing else holds a product back.
+    const double scatter = weight.shape.format == WeightFormat::Bf16 ? 0.07 * std::min(tiling.rowWarps, 4) : 0;
+    const double reading =
+        static_cast<double>(tiles * allSteps) / facts.multiprocessors * (1 + 0.09 * inputShare + scatter);
+    const double stepWork = 0.2 + 0.01 * inputShare + 0.12 * std::ceil(tiling.tokens / 8.0) * columnsPerByte;
+    const double computing = static_cast<double>(blocksEach) * (steps + 1.42) * stepWork;
+    // With packed weights, a third stage ahead gains nothing.
+    const int ahead = std::min(tiling.stages - 1, weight.shape.format == WeightFormat::Bf16 ? 3 : 2);
+    const double waiting = static_cast<double>(ceilDiv(blocksEach, resident)) * (1.87 * steps / ahead + 5.54);
+    const double merging = tiling.splits > 1 ? 0.8 + 0.01 * (1 + tiling.tokens * tiling.rowWarps) * tiling.splits : 0;
     return std::cbrt(std::pow(reading, 3) + std::pow(computing, 3) + std::pow(waiting, 3)) + merging;
 }
 

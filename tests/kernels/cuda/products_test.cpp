@@ -64,6 +64,23 @@ private slots:
         }
     }
 
+    /// Too large for the CPU, so the last rows are streamed for comparison.
+    void slabsAgreeWithStreaming() {
+        for (const auto& [rows, columns] : {std::pair{200, 1416}, {4100, 8}}) {
+            constexpr int kOutputs = 24592;
+            Rig rig(*gpu_);
+            const Weight weight = gpu_->syntheticWeight({WeightFormat::Int4, 2 * kOutputs, columns, 1, 32}, 0.03F, 1);
+            const Product many{rig.random(DataType::Bf16, rows, columns), &weight,
+                               rig.output(DataType::Bf16, rows, kOutputs), Activation::Silu, true};
+            const Product few{many.input.sliceRows(rows - 2, 2), &weight, rig.output(DataType::Bf16, 2, kOutputs),
+                              Activation::Silu, true};
+            gpu_->run(many);
+            gpu_->run(few);
+            QVERIFY(relativeError(gpu_->readFloats(many.output.sliceRows(rows - 2, 2)), gpu_->readFloats(few.output)) <
+                    kTolerance);
+        }
+    }
+
     void scalesMultipliesAndCaps() {
         for (const int rows : {2, 150}) {
             const auto scenario = [&](Rig& rig) {
