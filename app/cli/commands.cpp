@@ -8,6 +8,7 @@ std::vector<std::unique_ptr<Command>> allCommands() {
     commands.push_back(makeRunCommand());
     commands.push_back(makeBenchCommand());
     commands.push_back(makeListCommand());
+    commands.push_back(makeReportCommand());
     return commands;
 }
 

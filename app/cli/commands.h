@@ -11,6 +11,7 @@ std::unique_ptr<Command> makeCheckCommand();
 std::unique_ptr<Command> makeListCommand();
 std::unique_ptr<Command> makeRunCommand();
 std::unique_ptr<Command> makeBenchCommand();
+std::unique_ptr<Command> makeReportCommand();
 
 /// In the order of --help.
 std::vector<std::unique_ptr<Command>> allCommands();

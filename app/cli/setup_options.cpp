@@ -17,7 +17,7 @@ namespace {
 constexpr int kMostGpus = 4096;
 
 /// Adds a saved file's first set-up, or a text, to the input.
-void addSetupFile(Input& input, const std::string& file) {
+void addSetupFile(Input& input, std::vector<Json>& runs, const std::string& file) {
     std::string bytes = file == "-" ? readStandardInput() : readFile(file);
     const std::string name = file == "-" ? "standard input" : file;
     if (!isSavedWork(bytes)) {
@@ -31,6 +31,7 @@ void addSetupFile(Input& input, const std::string& file) {
     const Input& saved = work.setups.front().input;
     input.sources.insert(input.sources.end(), saved.sources.begin(), saved.sources.end());
     input.overrides = saved.overrides;
+    runs.insert(runs.end(), work.setups.front().runs.begin(), work.setups.front().runs.end());
 }
 
 void takeGpusOfHost(Overrides& overrides, const std::string& host, bool countGiven) {
@@ -96,7 +97,7 @@ Setup SetupOptions::read(const Invocation& invocation) {
         input.sources.push_back(sourceOfWords(invocation.words));
     }
     for (const std::string& file : files_) {
-        addSetupFile(input, file);
+        addSetupFile(input, savedRuns_, file);
     }
     input.overrides = overridden(input.overrides);
     return readSetup(std::move(input), catalog().flagSource());
@@ -104,9 +105,13 @@ Setup SetupOptions::read(const Invocation& invocation) {
 
 const Catalog& SetupOptions::catalog() {
     if (!catalog_) {
-        catalog_ = std::make_unique<Catalog>(catalogOptions(modelFolders_, offline_));
+        catalog_ = std::make_unique<Catalog>(catalogChoices());
     }
     return *catalog_;
+}
+
+CatalogOptions SetupOptions::catalogChoices() const {
+    return catalogOptions(modelFolders_, offline_);
 }
 
 CatalogOptions catalogOptions(const std::vector<std::string>& modelFolders, bool offline) {

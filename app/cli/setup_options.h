@@ -26,6 +26,10 @@ public:
 
     /// With --models and --offline.
     const Catalog& catalog();
+    CatalogOptions catalogChoices() const;
+
+    /// The measured runs in the saved files that read() opened.
+    const std::vector<Json>& savedRuns() const { return savedRuns_; }
 
 private:
     Overrides overridden(Overrides overrides) const;
@@ -40,6 +44,7 @@ private:
     std::string ownHost_;
     const std::string* host_ = &ownHost_;
     bool offline_ = false;
+    std::vector<Json> savedRuns_;
     std::unique_ptr<Catalog> catalog_;
 };
 

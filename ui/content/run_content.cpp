@@ -1,0 +1,246 @@
+#include "ui/content/run_content.h"
+
+#include <QDateTime>
+#include <algorithm>
+
+#include "app/verdict/memory_plan.h"
+#include "app/verdict/speed_bound.h"
+#include "engine/protocol/wire.h"
+#include "ui/content/verdict_content.h"
+#include "ui/content/wording.h"
+#include "ui/kit/plot_data.h"
+
+namespace headcheck::ui {
+namespace {
+
+QString figureOf(const std::optional<double>& value) {
+    return value ? shortNumber(*value) : "–";
+}
+
+QString deviceOf(const RunRecord& run) {
+    return qtText(run.result.info.device).remove("NVIDIA ").remove("GeForce ");
+}
+
+QString weightsOf(const RunRecord& run) {
+    const std::string& weights = run.result.info.weights;
+    return weights == "checkpoint" ? "real" : qtText(weights);
+}
+
+// Adds how near the step comes to the device's measured limit.
+Tiles::Tile withLimit(Tiles::Tile tile, const std::optional<double>& ms, const std::optional<double>& limit) {
+    if (ms && limit && *ms > 0) {
+        tile.share = *limit / *ms;
+        tile.detail += QString("\n%1% of the limit, %2 ms").arg(qRound(100 * tile.share)).arg(shortNumber(*limit));
+    }
+    return tile;
+}
+
+Tiles::Tile speedUpTile(const RunRecord& run) {
+    Tiles::Tile tile{"Speed-up", "–", "×", "after the run"};
+    if (const auto breakEven = breakEvenOf(run)) {
+        const auto& gain = run.result.speculation;
+        tile.detail = QString("breaks even at %1 a round").arg(shortNumber(*breakEven));
+        if (gain && gain->speedUp) {
+            tile.figure = shortNumber(*gain->speedUp);
+            tile.unit = gain->assumed ? "×, assumed" : "×";
+            tile.tone = gain->assumed ? Tone::Neutral : *gain->speedUp >= 1 ? Tone::Good : Tone::Warning;
+            tile.detail.prepend(QString(gain->assumed ? "if %1 tokens a round\n" : "%1 tokens a round\n")
+                                    .arg(shortNumber(*gain->speedUp * *breakEven)));
+        } else if (!run.realWeights()) {
+            tile.detail.prepend("needs real weights\n");
+        }
+    }
+    return tile;
+}
+
+Tiles::Tile errorTile(const RunRecord& run) {
+    if (run.result.errors.empty()) {
+        return {"Attention error", "–", "NMSE", run.ended ? "not measured" : "after the run"};
+    }
+    const KindError& worst = *std::ranges::max_element(run.result.errors, {}, &KindError::nmse);
+    return {"Attention error", shortNumber(worst.nmse), "NMSE",
+            "against fp32\nworst: " + kindTitle(worst.kind).toLower()};
+}
+
+GridCell backendCell(const BackendResult& result) {
+    if (!result.refusals.empty()) {
+        const QString reasons = joined(result.refusals, "; ");
+        constexpr int kMostLetters = 44;
+        return {.title = "Refuses",
+                .detail = reasons.size() > kMostLetters ? reasons.left(kMostLetters).trimmed() + "…" : reasons,
+                .mark = Mark::Cross,
+                .explanation = qtText(result.backend) + " refuses: " + reasons};
+    }
+    GridCell cell{.title = result.us ? shortNumber(*result.us) + " µs" : "Runs",
+                  .detail = result.nmse ? "NMSE " + shortNumber(*result.nmse) : "",
+                  .look = result.chosen ? GridCell::Look::Solid : GridCell::Look::Wash,
+                  .tone = Tone::Good,
+                  .mark = result.chosen ? Mark::Tick : Mark::None};
+    cell.explanation = QString("%1%2: %3 µs for one layer, NMSE %4 against fp32.")
+                           .arg(qtText(result.backend), result.chosen ? ", which this run uses" : "",
+                                figureOf(result.us), figureOf(result.nmse));
+    cell.explanation += result.maxAbs ? " The largest error is " + figureOf(result.maxAbs) + "." : "";
+    return cell;
+}
+
+template <typename Value>
+void addOnce(std::vector<Value>& list, const Value& value) {
+    if (std::ranges::find(list, value) == list.end()) {
+        list.push_back(value);
+    }
+}
+
+}  // namespace
+
+QString titleOf(Phase phase) {
+    return capitalized(qtText(nameOf(phase)));
+}
+
+QString titleOf(const RunRecord& run) {
+    const QString time = QDateTime::fromString(run.date, Qt::ISODate).toLocalTime().toString("d MMM HH:mm:ss");
+    return QStringList{time, shortModelName(run.model.toStdString()), deviceOf(run)}.join(" · ");
+}
+
+QString provenanceOf(const RunRecord& run) {
+    const RunInfo& info = run.result.info;
+    QStringList parts{"Headcheck's engine, not vLLM", (run.host.isEmpty() ? "" : run.host + ": ") + deviceOf(run)};
+    if (!info.asGpu.empty()) {
+        parts.back() += ", held to the limits of " + qtText(info.asGpu);
+    }
+    parts << QString("%1, %2 %3 weights")
+                 .arg(shortModelName(run.model.toStdString()), weightsOf(run), qtText(info.weightFormat));
+    if (run.drafts() && info.drafterWeights != info.weights) {
+        parts << qtText(info.drafterWeights) + " drafter";
+    }
+    if (info.ranks > 1) {
+        parts << counted(info.ranks, "rank");
+    }
+    if (info.attentionOnly) {
+        parts << "attention alone";
+    }
+    if (info.extrapolated) {
+        parts << QString("extrapolated from %1 of %2 layers").arg(info.layersRun).arg(info.layers);
+    }
+    return parts.join(" · ");
+}
+
+QString shortProvenanceOf(const RunRecord& run) {
+    if (run.result.info.device.empty()) {
+        return {};
+    }
+    const QString device = deviceOf(run).section(' ', 0, deviceOf(run).startsWith("RTX") ? 2 : 0);
+    return QString("our engine · %1 · %2 weights").arg(device, weightsOf(run));
+}
+
+Tiles tilesOf(const RunRecord& run) {
+    const Timing timing = run.timing();
+    const RunInfo& info = run.result.info;
+    const QString mark = info.extrapolated ? ", extrapolated" : "";
+    const auto p99 = [&](Phase phase) { return figureOf(run.percentile(phase, 0.99)); };
+    QString prompt = counted(info.promptTokens, "token");
+    if (timing.prefillMs && *timing.prefillMs > 0) {
+        prompt += QString(", %1 a second").arg(shortNumber(info.promptTokens * 1000 / *timing.prefillMs));
+    }
+    Tiles row;
+    row.tiles.push_back(withLimit({"Prefill" + mark, figureOf(timing.prefillMs), "ms", prompt}, timing.prefillMs,
+                                  run.limit(Phase::Prefill)));
+    row.tiles.push_back(
+        withLimit({"Decode" + mark, figureOf(timing.decodeMs), info.batch > 1 ? "ms / step" : "ms / token",
+                   "median; p99 " + p99(Phase::Decode) + " ms"},
+                  timing.decodeMs, run.limit(Phase::Decode)));
+    if (!run.drafts()) {
+        row.tiles.push_back(errorTile(run));
+        return row;
+    }
+    const auto sum = [](const std::optional<double>& draft, const std::optional<double>& verify) {
+        return draft && verify ? std::optional(*draft + *verify) : std::nullopt;
+    };
+    row.tiles.push_back(withLimit({(info.extrapolated ? "Round" : "Draft + verify") + mark,
+                                   figureOf(timing.draftMs) + " + " + figureOf(timing.verifyMs), "ms",
+                                   QString("medians; p99 %1 + %2").arg(p99(Phase::Draft), p99(Phase::Verify))},
+                                  sum(timing.draftMs, timing.verifyMs),
+                                  sum(run.limit(Phase::Draft), run.limit(Phase::Verify))));
+    row.tiles.push_back(speedUpTile(run));
+    return row;
+}
+
+Tiles boundTilesOf(const Deployment& deployment, int promptTokens) {
+    Tiles row;
+    if (const std::optional<SpeedBound> bound = speedBoundOf(deployment, promptTokens)) {
+        const QString gpus = gpuText(deployment);
+        row.tiles = {
+            {"Prefill on " + gpus + ": a bound, not a measurement", "≥ " + shortNumber(bound->prefillMs), "ms",
+             QString("%1 at the data sheet's %2 TFLOP/s")
+                 .arg(counted(promptTokens, "token"), shortNumber(deployment.gpu.tensorTflops))},
+            {"Decode on " + gpus + ": a bound, not a measurement", "≥ " + shortNumber(bound->decodeMs), "ms / token",
+             QString("%1 read by each GPU at the data sheet's %2 GB/s")
+                 .arg(qtText(formatBytes(bound->bytesPerStep)), shortNumber(deployment.gpu.bandwidthGbPerS))}};
+    }
+    return row;
+}
+
+std::optional<double> breakEvenOf(const RunRecord& run) {
+    if (run.result.speculation && run.result.speculation->breakEvenLength > 0) {
+        return run.result.speculation->breakEvenLength;
+    }
+    const Timing timing = run.timing();
+    if (timing.draftMs && timing.verifyMs && timing.decodeMs.value_or(0) > 0) {
+        return (*timing.draftMs + *timing.verifyMs) / *timing.decodeMs;
+    }
+    return std::nullopt;
+}
+
+std::vector<Phase> comparedPhases(const std::vector<BackendResult>& results) {
+    std::vector<Phase> phases;
+    for (const BackendResult& result : results) {
+        addOnce(phases, result.phase == Phase::Draft ? Phase::Verify : result.phase);
+    }
+    std::ranges::sort(phases);
+    return phases;
+}
+
+Grid timingGridOf(const std::vector<TimedCell>& cells) {
+    std::vector<GridCell> rows;
+    std::vector<GridCell> columns{rowHeading({})};
+    for (const TimedCell& cell : cells) {
+        addOnce(rows, cell.row);
+        addOnce(columns, columnHeading(qtText(cell.result.backend)));
+    }
+    Grid grid;
+    grid.narrowest = 80;
+    grid.padding = 12;
+    grid.rows.push_back(columns);
+    for (const GridCell& row : rows) {
+        grid.rows.push_back({row});
+        grid.rows.back().resize(columns.size(), {.title = "–"});
+        for (const TimedCell& cell : cells) {
+            if (cell.row == row) {
+                const auto column = std::ranges::find(columns, columnHeading(qtText(cell.result.backend)));
+                grid.rows.back()[column - columns.begin()] = backendCell(cell.result);
+            }
+        }
+    }
+    return grid;
+}
+
+Grid backendGridOf(const std::vector<BackendResult>& results, Phase phase) {
+    std::vector<TimedCell> cells;
+    for (const BackendResult& result : results) {
+        // The drafter has one phase of its own, which stands with each of the target's.
+        if (result.phase == (result.kind.starts_with("drafter") ? Phase::Draft : phase)) {
+            cells.push_back({rowHeading(kindTitle(result.kind), qtText(nameOf(result.phase))), result});
+        }
+    }
+    return timingGridOf(cells);
+}
+
+Note noteOf(const RunError& error) {
+    Note note;
+    const bool stopped = error.kind == ErrorKind::Cancelled;
+    note.tone = stopped ? Tone::Accent : Tone::Bad;
+    note.title = stopped ? "Stopped. What was measured until then is kept." : qtText(error.message);
+    note.text = stopped ? "" : qtText(error.advice);
+    return note;
+}
+
+}  // namespace headcheck::ui

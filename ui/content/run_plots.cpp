@@ -1,0 +1,200 @@
+#include "ui/content/run_plots.h"
+
+#include <algorithm>
+#include <map>
+
+#include "ui/content/run_content.h"
+#include "ui/content/wording.h"
+
+namespace headcheck::ui {
+namespace {
+
+constexpr std::size_t kNamedOperations = 5;
+
+std::size_t colourOf(Phase phase) {
+    constexpr std::size_t kColours[] = {3, 2, 1, 0};
+    return kColours[static_cast<int>(phase)];
+}
+
+PlotData runPlot(const RunRecord& run, const QString& title, const Axis& x, const Axis& y) {
+    return {.title = title,
+            .note = shortProvenanceOf(run),
+            .emptyReason = run.ended ? "The run ended before this was measured." : "Waiting for the engine.",
+            .x = x,
+            .y = y,
+            .source = provenanceOf(run)};
+}
+
+void addUnlessEmpty(PlotData& plot, Series series) {
+    if (!series.x.isEmpty()) {
+        plot.series.push_back(std::move(series));
+    }
+}
+
+// The costliest first; the cheapest are summed as the last entry.
+std::vector<std::pair<std::string, double>> operationTotals(const Profile& profile) {
+    std::map<std::string, double> sums;
+    for (const OperationTime& time : profile.operations) {
+        sums[time.operation] += time.ms;
+    }
+    std::vector<std::pair<std::string, double>> totals(sums.begin(), sums.end());
+    std::ranges::sort(totals, std::greater{}, &std::pair<std::string, double>::second);
+    while (totals.size() > kNamedOperations + 1) {
+        totals[kNamedOperations] = {"other", totals[kNamedOperations].second + totals.back().second};
+        totals.pop_back();
+    }
+    return totals;
+}
+
+}  // namespace
+
+PlotData latencyPlotOf(const RunRecord& run, bool prefill) {
+    PlotData plot = runPlot(run, "Latency", {prefill ? "Chunk of the prompt" : "Step", {}, false, true},
+                            {run.result.info.extrapolated ? "Extrapolated time" : "Time", "ms"});
+    for (const Phase phase : {Phase::Prefill, Phase::Decode, Phase::Draft, Phase::Verify}) {
+        Series series{titleOf(phase), prefill ? Series::Shape::Bars : Series::Shape::Line, colourOf(phase)};
+        for (const StepTime& step : run.steps) {
+            if (step.phase == phase && (phase == Phase::Prefill) == prefill) {
+                series.add(step.index + 1, step.ms);
+            }
+        }
+        addUnlessEmpty(plot, std::move(series));
+    }
+    if (const auto limit = run.limit(Phase::Decode); limit && !prefill) {
+        plot.guides.push_back({"decode limit " + shortNumber(*limit) + " ms", *limit});
+    }
+    return plot;
+}
+
+PlotData errorPlotOf(const RunRecord& run) {
+    PlotData plot = runPlot(run, "Error against fp32", {"Layer kind", {}, false, true}, {"NMSE", {}, true});
+    const auto placeOfKind = [&plot](const std::string& kind) {
+        if (!plot.x.names.contains(kindTitle(kind))) {
+            plot.x.names << kindTitle(kind);
+        }
+        return static_cast<double>(plot.x.names.indexOf(kindTitle(kind)));
+    };
+    bool exact = false;
+    for (const Phase phase : {Phase::Prefill, Phase::Decode, Phase::Draft, Phase::Verify}) {
+        Series series{titleOf(phase), Series::Shape::Point, colourOf(phase)};
+        for (const BackendResult& result : run.result.backends) {
+            if (result.chosen && result.phase == phase && result.nmse) {
+                exact = exact || *result.nmse == 0;
+                series.add(placeOfKind(result.kind), *result.nmse > 0 ? *result.nmse : qQNaN());
+            }
+        }
+        addUnlessEmpty(plot, std::move(series));
+    }
+    if (plot.empty() && exact) {
+        plot.emptyReason = "No error: this device's attention gives the very numbers of the fp32 reference.";
+    }
+    plot.guides.push_back({"tolerance 1e-4", 1e-4});
+    return plot;
+}
+
+PlotData acceptancePlotOf(const RunRecord& run) {
+    PlotData plot =
+        runPlot(run, "Acceptance", {"Position in the draft", {}, false, true}, {"Rounds that accept it", "%"});
+    std::vector<double> shares = run.result.acceptance ? run.result.acceptance->byPosition : std::vector<double>();
+    const auto rounds = std::ranges::count(run.steps, Phase::Verify, &StepTime::phase);
+    if (shares.empty() && rounds > 0 && run.realWeights()) {
+        shares.resize(std::clamp(run.result.info.draftTokens, 0, 1024));
+        std::size_t position = 0;
+        for (const NewToken& token : run.tokens) {
+            position = token.drafted ? position + 1 : 0;
+            if (position > 0 && position <= shares.size()) {
+                shares[position - 1] += 1.0 / static_cast<double>(rounds);
+            }
+        }
+    }
+    Series bars{"Accepted", Series::Shape::Bars, colourOf(Phase::Draft)};
+    for (const double share : shares) {
+        bars.add(static_cast<double>(bars.x.size() + 1), 100 * share);
+    }
+    addUnlessEmpty(plot, std::move(bars));
+    return plot;
+}
+
+PlotData speedUpPlotOf(const RunRecord& run) {
+    PlotData plot = runPlot(run, "Speed-up", {"Accepted length", "tokens a round"}, {"Over plain decode", "×"});
+    const std::optional<double> breakEven = breakEvenOf(run);
+    if (!breakEven) {
+        return plot;
+    }
+    Series line{"At these step times", Series::Shape::Area, 0};
+    for (int halves = 2; halves <= 2 * (std::min(run.result.info.draftTokens, 1024) + 1); ++halves) {
+        line.add(halves / 2.0, halves / 2.0 / *breakEven);
+    }
+    plot.series.push_back(line);
+    if (const auto& gain = run.result.speculation; gain && gain->speedUp) {
+        Series point{gain->assumed ? "Assumed" : "Measured", Series::Shape::Point, 1};
+        point.add(*gain->speedUp * *breakEven, *gain->speedUp);
+        plot.series.push_back(point);
+    }
+    plot.guides = {{"breaks even at " + shortNumber(*breakEven), *breakEven, true}, {"no gain", 1}};
+    return plot;
+}
+
+PlotData sweepPlotOf(const RunRecord& run, bool prefill) {
+    const Axis axes[] = {
+        {"Context", "tokens", true, true}, {"Batch", "sequences", true, true}, {"Draft length", "tokens", false, true}};
+    const Axis& x = axes[static_cast<int>(run.sweepAxis.value_or(SweepAxis::Context))];
+    PlotData plot = runPlot(run, "Sweep over " + x.name.toLower(), x,
+                            {run.result.info.extrapolated ? "Extrapolated time" : "Time", "ms"});
+    const std::pair<Phase, std::optional<double> Timing::*> figures[] = {{Phase::Prefill, &Timing::prefillMs},
+                                                                         {Phase::Decode, &Timing::decodeMs},
+                                                                         {Phase::Draft, &Timing::draftMs},
+                                                                         {Phase::Verify, &Timing::verifyMs}};
+    for (const auto& [phase, figure] : figures) {
+        Series series{titleOf(phase), Series::Shape::LineWithPoints, colourOf(phase)};
+        for (const SweepPoint& point : run.result.sweep) {
+            if ((phase == Phase::Prefill) == prefill) {
+                series.add(point.value, (point.timing.*figure).value_or(qQNaN()));
+            }
+        }
+        addUnlessEmpty(plot, std::move(series));
+    }
+    for (const SweepPoint& point : run.result.sweep) {
+        if (!point.refusal.empty()) {
+            plot.guides.push_back({wholeNumber(point.value) + " did not run", static_cast<double>(point.value), true});
+            plot.emptyReason = qtText(point.refusal);
+            break;
+        }
+    }
+    return plot;
+}
+
+PlotData layerPlotOf(const RunRecord& run, const Profile* profile) {
+    PlotData plot = runPlot(run, "Time by layer and operation", {"Layer", {}, false, true}, {"Time", "ms"});
+    if (profile == nullptr) {
+        return plot;
+    }
+    const auto totals = operationTotals(*profile);
+    std::vector<std::map<int, double>> byLayer(totals.size());
+    for (const OperationTime& time : profile->operations) {
+        if (time.layer >= 0) {
+            const auto named = std::ranges::find(totals, time.operation, &std::pair<std::string, double>::first);
+            byLayer[named == totals.end() ? totals.size() - 1 : named - totals.begin()][time.layer] += time.ms;
+        }
+    }
+    for (std::size_t index = 0; index < totals.size(); ++index) {
+        Series bars{qtText(totals[index].first), Series::Shape::Bars, index};
+        for (const auto& [layer, ms] : byLayer[index]) {
+            bars.add(layer, ms);
+        }
+        addUnlessEmpty(plot, std::move(bars));
+    }
+    return plot;
+}
+
+StackedBar operationBarOf(const Profile& profile) {
+    StackedBar bar;
+    for (const auto& [operation, ms] : operationTotals(profile)) {
+        bar.parts.push_back({qtText(operation), ms, shortNumber(ms) + " ms", bar.parts.size()});
+        bar.whole += ms;
+    }
+    bar.wholeLabel = QString("One step, with a timer after each operation: %1 ms").arg(shortNumber(bar.whole));
+    return bar;
+}
+
+}  // namespace headcheck::ui

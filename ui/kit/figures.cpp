@@ -1,0 +1,275 @@
+#include "ui/kit/figures.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace headcheck::ui {
+namespace {
+
+constexpr double kBannerIndent = 62;
+constexpr double kStripCaption = 22;
+constexpr double kStripBars = 24;
+constexpr double kBarLabels = 20;
+constexpr double kBarHeight = 30;
+constexpr double kLegendRow = 22;
+constexpr double kTileGap = 10;
+
+QFont sentenceFont() {
+    return textFont(16, QFont::DemiBold);
+}
+
+QStringList sentenceLines(const Banner& banner, double width) {
+    return wrapText(banner.sentence, sentenceFont(), width - kBannerIndent - 16, 3);
+}
+
+QStringList bannerDetail(const Banner& banner, double width) {
+    return wrapText(banner.detail, textFont(), width - kBannerIndent - 16 - banner.reserved, 4);
+}
+
+void paintStops(QPainter& painter, const QRectF& row, const std::vector<Banner::Stop>& stops, const Theme& colours) {
+    const QFont font = textFont(12, QFont::Medium);
+    double needed = 0;
+    for (const Banner::Stop& stop : stops) {
+        needed += textWidth(font, stop.name) + 32;
+    }
+    const double gap = std::clamp((row.width() - needed) / static_cast<double>(stops.size()), 2.0, 14.0);
+    const double squeeze = std::min(1.0, row.width() / (needed + gap * static_cast<double>(stops.size() - 1)));
+    double x = row.left();
+    for (const Banner::Stop& stop : stops) {
+        const QRectF pill(x, row.top(), std::floor((textWidth(font, stop.name) + 32) * squeeze), row.height());
+        const bool solid = stop.tone == Tone::Bad && stop.reached;
+        const QColor faint = QColor(colours.muted.red(), colours.muted.green(), colours.muted.blue(), 80);
+        const QColor ink = solid                                     ? QColor(Qt::white)
+                           : stop.reached || stop.tone != Tone::Good ? colours[stop.tone].ink
+                                                                     : colours.muted;
+        if (&stop != &stops.front()) {
+            painter.setPen(QPen(stop.reached ? colours[Tone::Good].ink : faint, 1.2, Qt::SolidLine, Qt::FlatCap));
+            painter.drawLine(QPointF(x - gap, row.center().y()), QPointF(x, row.center().y()));
+        }
+        const QColor ground = solid ? colours[Tone::Bad].solid : colours.surface;
+        fillRounded(painter, pill, row.height() / 2, stop.reached ? ground : QColor(), stop.reached ? QColor() : faint);
+        drawMark(painter, {x + 8, row.top(), 11, row.height()}, stop.mark, ink);
+        drawLine(painter, pill.adjusted(22, 0, -4, 0), stop.name, font, ink);
+        x = pill.right() + gap;
+    }
+}
+
+// The place of each group's bars. A small group keeps room for its title.
+std::vector<QRectF> stripBoxes(const LayerStrip& strip, const QRectF& box) {
+    constexpr double kGap = 24;
+    double layers = 0;
+    for (const LayerStrip::Group& group : strip.groups) {
+        layers += static_cast<double>(std::max<std::size_t>(group.layers.size(), 4));
+    }
+    const double pitch = std::min(22.0, (box.width() - kGap * static_cast<double>(strip.groups.size() - 1)) / layers);
+    std::vector<QRectF> boxes;
+    double x = box.left();
+    for (const LayerStrip::Group& group : strip.groups) {
+        boxes.emplace_back(x, box.top() + kStripCaption, pitch * static_cast<double>(group.layers.size()), kStripBars);
+        x += std::max(boxes.back().width(), 4 * pitch) + kGap;
+    }
+    return boxes;
+}
+
+std::vector<QRectF> legendBoxes(const StackedBar& bar, double width) {
+    std::vector<QRectF> boxes;
+    QPointF at;
+    for (const StackedBar::Part& part : bar.parts) {
+        const double size =
+            20 + textWidth(textFont(12), part.name) + textWidth(textFont(12, QFont::DemiBold), part.figure);
+        if (at.x() > 0 && at.x() + size > width) {
+            at = {0, at.y() + kLegendRow};
+        }
+        boxes.emplace_back(at, QSizeF(size, kLegendRow));
+        at.rx() += size + 16;
+    }
+    return boxes;
+}
+
+double tileWidth(const Tiles& row, double width) {
+    return (width + kTileGap) / static_cast<double>(row.tiles.size()) - kTileGap;
+}
+
+}  // namespace
+
+double Banner::height(double width) const {
+    const double below = stops.empty() ? lineHeight(textFont()) * bannerDetail(*this, width).size() : 22;
+    return 30 + lineHeight(sentenceFont()) * sentenceLines(*this, width).size() + std::max(below, 22.0);
+}
+
+void Banner::paint(QPainter& painter, const QRectF& box, const Theme& colours) const {
+    const Shades& shades = colours[tone];
+    fillRounded(painter, box, 10, shades.wash, blend(shades.wash, shades.solid, colours.dark ? 0.4 : 0.2));
+    drawBadge(painter, {box.left() + 16, std::round(box.center().y()) - 16, 32, 32}, mark, shades.solid);
+    QRectF rest = box.adjusted(kBannerIndent, 11, -16, 0);
+    rest.setTop(rest.top() + 7 +
+                drawLines(painter, rest, sentenceLines(*this, box.width()), sentenceFont(), shades.ink));
+    rest.setWidth(rest.width() - reserved);
+    if (stops.empty()) {
+        drawLines(painter, rest, bannerDetail(*this, box.width()), textFont(), colours.text);
+    } else {
+        paintStops(painter, {rest.topLeft(), QSizeF(rest.width(), 22)}, stops, colours);
+    }
+}
+
+QString Banner::description() const {
+    QStringList lines{sentence};
+    if (stops.empty()) {
+        lines << detail;
+    }
+    for (const Stop& stop : stops) {
+        lines << stop.name + ": " + stop.state;
+    }
+    return lines.join('\n');
+}
+
+double LayerStrip::height(double /*width*/) const {
+    return groups.empty() ? 0 : kStripCaption + kStripBars;
+}
+
+void LayerStrip::paint(QPainter& painter, const QRectF& box, const Theme& colours) const {
+    const std::vector<QRectF> boxes = stripBoxes(*this, box);
+    for (std::size_t index = 0; index < groups.size(); ++index) {
+        const Group& group = groups[index];
+        const QRectF& area = boxes[index];
+        const QFont bold = textFont(12, QFont::DemiBold);
+        const double right = index + 1 < groups.size() ? boxes[index + 1].left() - 8 : box.right();
+        const QRectF caption(area.left(), box.top(), right - area.left(), 16);
+        drawLine(painter, caption, group.title, bold, colours.text);
+        drawLine(painter, caption.adjusted(textWidth(bold, group.title) + 8, 0, 0, 0), group.detail, textFont(12),
+                 colours.muted);
+        const double pitch = area.width() / static_cast<double>(group.layers.size());
+        double x = area.left();
+        for (const Layer& layer : group.layers) {
+            const double left = pitch > 5 ? std::round(x) : x;
+            const double width = pitch > 5 ? std::round(x + pitch) - left - (pitch > 10 ? 3 : 2) : pitch * 0.7;
+            const double top = layer.tall ? 0 : 8;
+            const QRectF bar(left, area.top() + top, width, area.height() - top);
+            const QColor solid = colours[layer.tone].solid;
+            const bool strong = layer.tall || layer.tone == Tone::Bad;
+            fillRounded(painter, bar, 2.5, strong ? solid : blend(colours.surface, solid, colours.dark ? 0.55 : 0.4));
+            if (layer.tone == Tone::Bad || layer.tone == Tone::Warning) {
+                drawMark(painter, bar, markOf(layer.tone), strong ? QColor(Qt::white) : colours.text);
+            }
+            x += pitch;
+        }
+    }
+}
+
+QString LayerStrip::description() const {
+    QStringList lines;
+    for (const Group& group : groups) {
+        lines << (group.title + " " + group.detail).trimmed();
+    }
+    return lines.join('\n');
+}
+
+QString LayerStrip::hint(const QPointF& point, const QRectF& box) const {
+    const std::vector<QRectF> boxes = stripBoxes(*this, box);
+    for (std::size_t index = 0; index < groups.size(); ++index) {
+        const std::vector<Layer>& layers = groups[index].layers;
+        const double place = (point.x() - boxes[index].left()) / boxes[index].width();
+        if (place >= 0 && place < 1) {
+            return layers[static_cast<std::size_t>(place * static_cast<double>(layers.size()))].hint;
+        }
+    }
+    return {};
+}
+
+double StackedBar::height(double width) const {
+    return parts.empty() ? 0 : kBarLabels + kBarHeight + 8 + legendBoxes(*this, width).back().bottom();
+}
+
+void StackedBar::paint(QPainter& painter, const QRectF& box, const Theme& colours) const {
+    double total = 0;
+    for (const Part& part : parts) {
+        total += std::max(part.size, 0.0);
+    }
+    const double scale = box.width() / std::max({whole, total, 1e-9});
+    const QRectF bar(box.left(), box.top() + kBarLabels, box.width(), kBarHeight);
+    fillRounded(painter, {bar.topLeft(), QSizeF(whole * scale, kBarHeight)}, 4, colours[Tone::Neutral].wash);
+    const std::vector<QRectF> legend = legendBoxes(*this, box.width());
+    const QFont bold = textFont(12, QFont::DemiBold);
+    double x = bar.left();
+    for (std::size_t index = 0; index < parts.size(); ++index) {
+        const Part& part = parts[index];
+        const double width = std::max(part.size, 0.0) * scale;
+        const QRectF piece(x, bar.top(), std::max(width - 2, width / 2), kBarHeight);
+        fillRounded(painter, piece, 4, colours.colour(part.colour));
+        if (textWidth(bold, part.name) + 14 < width) {
+            drawLine(painter, piece.adjusted(8, 0, 0, 0), part.name, bold, colours.dark ? colours.window : Qt::white);
+        }
+        x += width;
+        const QRectF entry = legend[index].translated(bar.left(), bar.bottom() + 8);
+        fillRounded(painter, {entry.left(), entry.center().y() - 5, 10, 10}, 3, colours.colour(part.colour));
+        drawLine(painter, entry.adjusted(15, 0, 0, 0), part.name, textFont(12), colours.muted);
+        drawLine(painter, entry, part.figure, bold, colours.text, Qt::AlignRight);
+    }
+    const QRectF labels(box.left(), box.top(), box.width(), 16);
+    drawLine(painter, labels, wholeLabel, textFont(12), colours.muted);
+    if (!limitLabel.isEmpty()) {
+        const double at = std::round(std::min(bar.left() + limit * scale, bar.right() - 1));
+        const QColor ink = total > limit * 1.001 ? colours[Tone::Bad].ink : colours.text;
+        painter.setPen(QPen(ink, 2, Qt::SolidLine, Qt::RoundCap));
+        painter.drawLine(QPointF(at, box.top() + 3), QPointF(at, bar.bottom() + 3));
+        const double width = textWidth(textFont(12), limitLabel);
+        const double taken = box.left() + textWidth(textFont(12), wholeLabel) + 16;
+        const double left = at - 7 - width > taken ? at - 7 - width : std::max(at + 7, taken);
+        drawLine(painter, {left, box.top(), box.right() - left, 16}, limitLabel, textFont(12), ink);
+    }
+}
+
+QString StackedBar::description() const {
+    QStringList lines;
+    for (const Part& part : parts) {
+        lines << part.name + ": " + part.figure;
+    }
+    lines << limitLabel << wholeLabel;
+    lines.removeAll("");
+    return lines.join('\n');
+}
+
+double Tiles::height(double width) const {
+    qsizetype lines = 1;
+    for (const Tile& tile : tiles) {
+        lines = std::max(lines, wrapText(tile.detail, textFont(12), tileWidth(*this, width) - 26, 3).size());
+    }
+    return tiles.empty() ? 0 : 66 + lineHeight(textFont(12)) * static_cast<double>(lines);
+}
+
+void Tiles::paint(QPainter& painter, const QRectF& box, const Theme& colours) const {
+    const double width = tileWidth(*this, box.width());
+    double x = box.left();
+    for (const Tile& tile : tiles) {
+        const QRectF card(std::round(x), box.top(), std::round(x + width) - std::round(x), box.height());
+        fillRounded(painter, card, 10, colours.surface, colours.border);
+        const QRectF inside = card.adjusted(14, 10, -12, 0);
+        drawLine(painter, {inside.topLeft(), QSizeF(inside.width(), 16)}, tile.title, textFont(12, QFont::Medium),
+                 colours.muted);
+        if (tile.share >= 0) {
+            const QRectF meter(inside.right() - 48, inside.top() + 6, 48, 5);
+            fillRounded(painter, meter, 2.5, colours.border);
+            fillRounded(painter, {meter.topLeft(), QSizeF(48 * std::clamp(tile.share, 0.08, 1.0), 5)}, 2.5,
+                        colours.colour(0));
+        }
+        const QFont large = textFont(22, QFont::DemiBold);
+        const QRectF row(inside.left(), inside.top() + 18, inside.width(), 28);
+        drawLine(painter, row, tile.figure, large, tile.tone == Tone::Neutral ? colours.text : colours[tile.tone].ink);
+        drawLine(painter, row.adjusted(textWidth(large, tile.figure) + 4, 7, 0, 0), tile.unit, textFont(12),
+                 colours.muted);
+        drawLines(painter, inside.adjusted(0, 47, 0, 0), wrapText(tile.detail, textFont(12), width - 26, 3),
+                  textFont(12), colours.muted);
+        x += width + kTileGap;
+    }
+}
+
+QString Tiles::description() const {
+    QStringList lines;
+    for (const Tile& tile : tiles) {
+        const QString figure = (tile.figure + " " + tile.unit).trimmed();
+        lines << QString("%1: %2 (%3)").arg(tile.title, figure, QString(tile.detail).replace('\n', "; "));
+    }
+    return lines.join('\n');
+}
+
+}  // namespace headcheck::ui

@@ -1,0 +1,155 @@
+#include "ui/kit/grid.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace headcheck::ui {
+namespace {
+
+using Look = GridCell::Look;
+
+constexpr double kCellGap = 2;
+constexpr double kCellMark = 16;
+
+QFont cellTitleFont(const GridCell& cell) {
+    switch (cell.look) {
+    case Look::ColumnHeading:
+        return textFont(11, QFont::DemiBold);
+    case Look::Plain:
+        return textFont();
+    default:
+        return textFont(13, QFont::DemiBold);
+    }
+}
+
+QFont cellDetailFont() {
+    return textFont(11);
+}
+
+double cellPadding(const GridCell& cell) {
+    return cell.look == Look::ColumnHeading ? -kCellGap : 6;
+}
+
+struct CellLines {
+    QStringList title;
+    QStringList detail;
+    double height = 0;
+};
+
+CellLines cellLines(const GridCell& cell, double width) {
+    const double room = width - 2 * (kCellGap + cellPadding(cell));
+    CellLines lines{wrapText(cell.title, cellTitleFont(cell), room - (cell.mark == Mark::None ? 0 : kCellMark), 3),
+                    wrapText(cell.detail, cellDetailFont(), room, 4)};
+    if (lines.title.isEmpty() && cell.mark != Mark::None) {
+        lines.title << QString();
+    }
+    lines.height =
+        lineHeight(cellTitleFont(cell)) * lines.title.size() + lineHeight(cellDetailFont()) * lines.detail.size();
+    return lines;
+}
+
+}  // namespace
+
+QString GridCell::text() const {
+    const QString head = (markText(mark) + " " + title).trimmed();
+    return detail.isEmpty() ? head : head + ": " + QString(detail).replace('\n', ", ");
+}
+
+GridCell rowHeading(const QString& title, const QString& detail) {
+    return {.title = title, .detail = detail, .look = Look::Heading};
+}
+
+GridCell columnHeading(const QString& title, const QString& detail) {
+    return {.title = title, .detail = detail, .look = Look::ColumnHeading};
+}
+
+void paintCell(QPainter& painter, const QRectF& box, const GridCell& cell, const Theme& colours) {
+    const Shades& shades = colours[cell.tone];
+    const QRectF ground = box.adjusted(kCellGap, kCellGap, -kCellGap, -kCellGap);
+    QColor ink = cell.look == Look::ColumnHeading ? colours.muted : colours.text;
+    QColor second = colours.muted;
+    if (cell.look == Look::Solid) {
+        fillRounded(painter, ground, 7, shades.solid);
+        ink = Qt::white;
+        second = blend(shades.solid, Qt::white, 0.93);
+    } else if (cell.look == Look::Wash) {
+        fillRounded(painter, ground, 7, shades.wash);
+        ink = second = shades.ink;
+    } else if (cell.look == Look::Plain) {
+        fillRounded(painter, ground, 7, colours.sunken);
+    }
+
+    const CellLines lines = cellLines(cell, box.width());
+    const bool left = cell.look == Look::Heading;
+    const Qt::Alignment alignment = left ? Qt::AlignLeft : Qt::AlignHCenter;
+    const QFont font = cellTitleFont(cell);
+    const QRectF text = ground.adjusted(left ? -kCellGap : cellPadding(cell), (ground.height() - lines.height) / 2,
+                                        -cellPadding(cell), 0);
+    QRectF title = text;
+    if (cell.mark != Mark::None) {
+        const double width = cell.title.isEmpty() ? 12 : kCellMark + textWidth(font, lines.title.value(0));
+        const double x = left ? text.left() : std::max(text.left(), text.center().x() - width / 2);
+        drawMark(painter, {x, text.top(), 12, lineHeight(font)}, cell.mark, ink);
+        title.setLeft(title.left() + kCellMark);
+    }
+    const double used = drawLines(painter, title, lines.title, font, ink, alignment);
+    drawLines(painter, text.adjusted(0, used, 0, 0), lines.detail, cellDetailFont(), second, alignment);
+}
+
+std::vector<int> Grid::columnWidths(double width) const {
+    if (columnCount() < 2) {
+        return std::vector<int>(columnCount(), static_cast<int>(width));
+    }
+    double first = 0;
+    for (const std::vector<GridCell>& row : rows) {
+        first = std::max(
+            {first, textWidth(cellTitleFont(row[0]), row[0].title), textWidth(cellDetailFont(), row[0].detail)});
+    }
+    first = std::min(first + 22, width * (columnCount() > 5 ? 0.18 : 0.3));
+    const int each = std::max(narrowest, static_cast<int>((width - first) / (columnCount() - 1)));
+    std::vector<int> widths(columnCount(), each);
+    widths[0] = std::max(static_cast<int>(first), static_cast<int>(width) - each * (columnCount() - 1));
+    return widths;
+}
+
+std::vector<int> Grid::rowHeights(const std::vector<int>& widths) const {
+    std::vector<int> heights;
+    for (const std::vector<GridCell>& row : rows) {
+        double tallest = 0;
+        for (std::size_t column = 0; column < row.size(); ++column) {
+            tallest = std::max(tallest, cellLines(row[column], widths[column]).height);
+        }
+        heights.push_back(static_cast<int>(tallest) + (heights.empty() ? 8 : padding));
+    }
+    return heights;
+}
+
+double Grid::height(double width) const {
+    const std::vector<int> heights = rowHeights(columnWidths(width));
+    return std::accumulate(heights.begin(), heights.end(), 0);
+}
+
+void Grid::paint(QPainter& painter, const QRectF& box, const Theme& colours) const {
+    const std::vector<int> widths = columnWidths(box.width());
+    const std::vector<int> heights = rowHeights(widths);
+    QPointF at = box.topLeft();
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+        for (std::size_t column = 0; column < rows[row].size(); ++column) {
+            paintCell(painter, {at, QSizeF(widths[column], heights[row])}, rows[row][column], colours);
+            at.rx() += widths[column];
+        }
+        at = {box.left(), at.y() + heights[row]};
+    }
+}
+
+QString Grid::description() const {
+    QStringList lines;
+    for (std::size_t row = 1; row < rows.size(); ++row) {
+        for (std::size_t column = 1; column < rows[row].size(); ++column) {
+            lines << QString("%1, %2: %3").arg(rows[row][0].title, rows[0][column].title, rows[row][column].text());
+        }
+    }
+    return lines.join('\n');
+}
+
+}  // namespace headcheck::ui

@@ -1,0 +1,333 @@
+#include "ui/kit/plot_area.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ui/kit/paint.h"
+
+namespace headcheck::ui {
+namespace {
+
+using Shape = Series::Shape;
+
+QString tickText(double value) {
+    if (value > 0 && value < 1e-3) {
+        return shortNumber(value).remove(".0");
+    }
+    if (value >= 1024 && std::fmod(value, 1024) == 0 && std::fmod(value, 1000) != 0) {
+        return QString::number(value / 1024) + "K";
+    }
+    return QLocale(QLocale::English).toString(value, 'g', 7);
+}
+
+class PlotTicker : public QCPAxisTicker {
+public:
+    PlotTicker(Axis axis, int count) : axis_(std::move(axis)) { setTickCount(count); }
+
+protected:
+    double getTickStep(const QCPRange& range) override {
+        const double step = QCPAxisTicker::getTickStep(range);
+        return axis_.whole ? std::max(1.0, std::floor(step)) : step;
+    }
+
+    QVector<double> createTickVector(double step, const QCPRange& range) override {
+        if (!axis_.logarithmic || range.lower <= 0) {
+            return QCPAxisTicker::createTickVector(step, range);
+        }
+        const double base = range.lower < 0.01 ? 10 : 2;
+        const int first = static_cast<int>(std::floor(std::log(range.lower) / std::log(base)));
+        const int last = static_cast<int>(std::ceil(std::log(range.upper) / std::log(base)));
+        QVector<double> ticks;
+        for (int power = first; power <= last; power += 1 + (last - first) / (2 * tickCount())) {
+            ticks << std::pow(base, power);
+        }
+        return ticks;
+    }
+
+    QString getTickLabel(double tick, const QLocale& /*locale*/, QChar /*format*/, int /*precision*/) override {
+        return axis_.names.isEmpty() ? tickText(tick) : axis_.names.value(qRound64(tick));
+    }
+
+private:
+    Axis axis_;
+};
+
+void dressAxis(QCPAxis& axis, const Axis& data, bool vertical) {
+    const Theme& colours = theme();
+    axis.setScaleType(data.logarithmic ? QCPAxis::stLogarithmic : QCPAxis::stLinear);
+    axis.setTicker(QSharedPointer<PlotTicker>::create(data, vertical ? 3 : 6));
+    axis.setBasePen(vertical ? QPen(Qt::NoPen) : QPen(blend(colours.border, colours.muted, 0.3)));
+    axis.setTickPen(Qt::NoPen);
+    axis.setSubTicks(false);
+    axis.setTickLabelFont(textFont(11));
+    axis.setTickLabelColor(colours.muted);
+    axis.setLabelFont(textFont(11));
+    axis.setLabelColor(colours.muted);
+    axis.setLabelPadding(2);
+    axis.setPadding(0);
+    axis.grid()->setVisible(vertical);
+    axis.grid()->setPen(QPen(blend(colours.surface, colours.border, 0.75)));
+    axis.grid()->setZeroLinePen(Qt::NoPen);
+}
+
+QCPRange padded(QCPRange range, bool logarithmic, double share) {
+    if (logarithmic) {
+        const double factor = std::max(1.1, std::pow(range.upper / range.lower, share));
+        return {range.lower / factor, range.upper * factor};
+    }
+    const double margin = range.size() > 0 ? range.size() * share : 1;
+    return {range.lower - margin, range.upper + margin};
+}
+
+QString axisValue(const Axis& axis, double value) {
+    const QString number = axis.whole ? QLocale(QLocale::English).toString(qRound64(value)) : shortNumber(value);
+    return (number + " " + axis.unit).trimmed();
+}
+
+}  // namespace
+
+PlotArea::PlotArea() {
+    setFocusPolicy(Qt::TabFocus);
+    setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Expanding);
+    setInteraction(QCP::iRangeZoom);
+    setSelectionRectMode(QCP::srmZoom);
+    setPlottingHint(QCP::phCacheLabels, false);
+    axisRect()->setMinimumMargins({4, 24, 8, 4});
+    connect(selectionRect(), &QCPSelectionRect::accepted, this, [this] { zoomed_ = true; });
+}
+
+void PlotArea::setData(const PlotData& data) {
+    if (data != data_) {
+        zoomed_ = zoomed_ && !data.empty() && data.x == data_.x;
+        data_ = data;
+        rebuild();
+    }
+}
+
+void PlotArea::resetZoom() {
+    zoomed_ = false;
+    rebuild();
+}
+
+void PlotArea::rebuild() {
+    setBackground(theme().surface);
+    selectionRect()->setPen(QPen(theme()[Tone::Accent].ink));
+    clearPlottables();
+    dressAxis(*xAxis, data_.x, false);
+    dressAxis(*yAxis, data_.y, true);
+    xAxis->setLabel(data_.x.label());
+    xAxis->setVisible(!data_.empty());
+    yAxis->setVisible(!data_.empty());
+    yAxis->grid()->setVisible(!data_.empty());
+    QCPBars* below = nullptr;
+    for (const Series& series : data_.series) {
+        addSeries(series, below);
+    }
+    if (!zoomed_ && !data_.empty()) {
+        fitRanges();
+    }
+    if (isVisible()) {
+        replot(rpQueuedReplot);
+    }
+}
+
+void PlotArea::addSeries(const Series& series, QCPBars*& below) {
+    const QColor colour = theme().colour(series.colour);
+    if (series.shape == Shape::Bars) {
+        auto* bars = new QCPBars(xAxis, yAxis);
+        bars->setData(series.x, series.y);
+        bars->setPen(Qt::NoPen);
+        bars->setBrush(colour);
+        bars->setWidth(0.7);
+        bars->setStackingGap(0);
+        bars->moveAbove(std::exchange(below, bars));
+        return;
+    }
+    QCPGraph* graph = addGraph();
+    graph->setData(series.x, series.y);
+    // Qt strokes a long line quickly only where the pen is one pixel wide.
+    graph->setPen(QPen(colour, series.x.size() > 600 ? 1 : 1.8, Qt::SolidLine, Qt::RoundCap, Qt::BevelJoin));
+    if (series.shape == Shape::Area) {
+        graph->setBrush(QColor(colour.red(), colour.green(), colour.blue(), 30));
+    } else if (series.shape == Shape::Point) {
+        graph->setLineStyle(QCPGraph::lsNone);
+        graph->setScatterStyle({QCPScatterStyle::ssCircle, QPen(theme().surface, 2), colour, 12});
+    } else if (series.shape == Shape::LineWithPoints || series.x.size() == 1) {
+        graph->setScatterStyle({QCPScatterStyle::ssCircle, QPen(colour, 1.6), theme().surface, 6});
+    }
+}
+
+void PlotArea::fitRanges() {
+    const auto extent = [this](bool vertical) {
+        QCPRange all(qQNaN(), qQNaN());
+        const QCP::SignDomain sign = (vertical ? data_.y : data_.x).logarithmic ? QCP::sdPositive : QCP::sdBoth;
+        for (int index = 0; index < plottableCount(); ++index) {
+            bool found = false;
+            const QCPAbstractPlottable* one = plottable(index);
+            const QCPRange range = vertical ? one->getValueRange(found, sign) : one->getKeyRange(found, sign);
+            if (found) {
+                all.expand(range);
+            }
+        }
+        for (const Guide& guide : data_.guides) {
+            if (guide.vertical != vertical) {
+                all.expand(guide.value);
+            }
+        }
+        return all;
+    };
+    xAxis->setRange(data_.x.names.isEmpty() ? padded(extent(false), data_.x.logarithmic, 0.02)
+                                            : QCPRange(-0.5, static_cast<double>(data_.x.names.size()) - 0.5));
+    const QCPRange y = extent(true);
+    yAxis->setRange(data_.y.logarithmic ? padded(y, true, 0.1) : QCPRange(0, y.upper > 0 ? y.upper * 1.12 : 1));
+}
+
+void PlotArea::zoom(double factor, const QPointF& centre) {
+    zoomed_ = true;
+    xAxis->scaleRange(factor, xAxis->pixelToCoord(centre.x()));
+    yAxis->scaleRange(factor, yAxis->pixelToCoord(centre.y()));
+    replot(rpQueuedReplot);
+}
+
+bool PlotArea::event(QEvent* event) {
+    if (event->type() == QEvent::StyleChange || event->type() == QEvent::Show) {
+        setBufferDevicePixelRatio(devicePixelRatioF());
+        rebuild();
+    } else if (event->type() == QEvent::Leave) {
+        pointer_.reset();
+        update();
+    }
+    return QCustomPlot::event(event);
+}
+
+void PlotArea::paintEvent(QPaintEvent* event) {
+    QCustomPlot::paintEvent(event);
+    QPainter painter(this);
+    if (hasFocus()) {
+        fillRounded(painter, rect(), 6, {}, theme()[Tone::Accent].ink);
+    }
+    if (data_.empty()) {
+        const QStringList lines = wrapText(data_.emptyReason, textFont(12), std::min(width() - 24, 320));
+        const double top = (height() - lineHeight(textFont(12)) * lines.size()) / 2;
+        drawLines(painter, QRectF(0, top, width(), 0), lines, textFont(12), theme().muted, Qt::AlignHCenter);
+        return;
+    }
+    paintLegend(painter);
+    paintGuides(painter);
+    paintHover(painter);
+}
+
+void PlotArea::paintLegend(QPainter& painter) const {
+    const QFont font = textFont(11);
+    const double taken = textWidth(font, data_.y.label()) + 12;
+    drawLine(painter, QRectF(0, 0, width(), 16), data_.y.label(), font, theme().muted);
+    if (data_.series.size() < 2) {
+        return;
+    }
+    double needed = 0;
+    for (const Series& series : data_.series) {
+        needed += textWidth(font, series.name) + 22;
+    }
+    const double squeeze = std::min(1.0, (width() - taken) / needed);
+    double x = width() - needed * squeeze + 6;
+    for (const Series& series : data_.series) {
+        const double size = (textWidth(font, series.name) + 22) * squeeze;
+        fillRounded(painter, {x, 4, 8, 8}, series.shape == Shape::Point ? 4 : 2, theme().colour(series.colour));
+        drawLine(painter, {x + 12, 0, size - 16, 16}, series.name, font, theme().text);
+        x += size;
+    }
+}
+
+void PlotArea::paintGuides(QPainter& painter) const {
+    const QRectF area = axisRect()->rect();
+    const QFont font = textFont(11);
+    for (const Guide& guide : data_.guides) {
+        const QCPAxis* axis = guide.vertical ? xAxis : yAxis;
+        if (!axis->range().contains(guide.value)) {
+            continue;
+        }
+        const double at = std::round(axis->coordToPixel(guide.value)) + 0.5;
+        painter.setPen(QPen(theme().muted, 1, Qt::DashLine));
+        painter.drawLine(guide.vertical ? QLineF(at, area.top(), at, area.bottom())
+                                        : QLineF(area.left(), at, area.right(), at));
+        const double size = textWidth(font, guide.label) + 6;
+        const QRectF label = guide.vertical
+                                 ? QRectF(at + size + 4 < area.right() ? at + 3 : at - size - 3, area.top(), size, 14)
+                                 : QRectF(area.right() - size, at + 17 < area.bottom() ? at + 2 : at - 16, size, 14);
+        fillRounded(painter, label, 3, theme().surface);
+        drawLine(painter, label, guide.label, font, theme().muted, Qt::AlignHCenter);
+    }
+}
+
+void PlotArea::paintHover(QPainter& painter) const {
+    const QRectF area = axisRect()->rect();
+    if (!pointer_ || !area.contains(*pointer_)) {
+        return;
+    }
+    const auto distance = [this](double x) { return std::abs(xAxis->coordToPixel(x) - pointer_->x()); };
+    double key = qInf();
+    for (const Series& series : data_.series) {
+        for (const double x : series.x) {
+            key = std::isinf(key) || distance(x) < distance(key) ? x : key;
+        }
+    }
+    const double at = xAxis->coordToPixel(key);
+    painter.setPen(theme().muted);
+    painter.drawLine(QLineF(at, area.top(), at, area.bottom()));
+    QStringList lines{data_.x.names.value(qRound64(key), data_.x.name + " " + axisValue(data_.x, key))};
+    for (const Series& series : data_.series) {
+        if (const qsizetype index = series.x.indexOf(key); index >= 0) {
+            lines << series.name + ": " + axisValue(data_.y, series.y[index]);
+            if (series.shape != Shape::Bars) {
+                fillRounded(painter, {at - 4, yAxis->coordToPixel(series.y[index]) - 4, 8, 8}, 4,
+                            theme().colour(series.colour), theme().surface);
+            }
+        }
+    }
+    const QFont font = textFont(11, QFont::Medium);
+    double size = 0;
+    for (const QString& line : lines) {
+        size = std::max(size, textWidth(font, line) + 16);
+    }
+    const QRectF box(at + size + 10 < width() ? at + 10 : at - size - 10, 18, size,
+                     lineHeight(font) * lines.size() + 10);
+    fillRounded(painter, box, 6, theme().text);
+    drawLines(painter, box.adjusted(8, 5, 0, 0), lines, font, theme().surface);
+}
+
+void PlotArea::mouseMoveEvent(QMouseEvent* event) {
+    pointer_ = event->position();
+    update();
+    QCustomPlot::mouseMoveEvent(event);
+}
+
+void PlotArea::mouseDoubleClickEvent(QMouseEvent* /*event*/) {
+    resetZoom();
+}
+
+void PlotArea::wheelEvent(QWheelEvent* event) {
+    // A plain wheel scrolls the page.
+    if (event->modifiers() & Qt::ControlModifier) {
+        zoom(std::pow(0.85, event->angleDelta().y() / 120.0), event->position());
+    } else {
+        event->ignore();
+    }
+}
+
+void PlotArea::keyPressEvent(QKeyEvent* event) {
+    const QRectF area = axisRect()->rect();
+    const int key = event->key();
+    if (key == Qt::Key_Plus || key == Qt::Key_Equal || key == Qt::Key_Minus) {
+        zoom(key == Qt::Key_Minus ? 1.25 : 0.8, pointer_.value_or(area.center()));
+    } else if (key == Qt::Key_0) {
+        resetZoom();
+    } else if (key == Qt::Key_Left || key == Qt::Key_Right) {
+        const double x = pointer_.value_or(area.center()).x() + area.width() / (key == Qt::Key_Left ? -40 : 40);
+        pointer_ = QPointF(std::clamp(x, area.left(), area.right()), area.center().y());
+        update();
+    } else {
+        QCustomPlot::keyPressEvent(event);
+    }
+}
+
+}  // namespace headcheck::ui

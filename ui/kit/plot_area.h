@@ -1,0 +1,45 @@
+#pragma once
+
+#include <qcustomplot.h>
+
+#include <optional>
+
+#include "ui/kit/plot_data.h"
+
+namespace headcheck::ui {
+
+/// QCustomPlot in the theme's looks. Dragging a box, Ctrl with the wheel, + and - zoom; a double click or 0 resets.
+class PlotArea : public QCustomPlot {
+public:
+    PlotArea();
+
+    void setData(const PlotData& data);
+    const PlotData& plotData() const { return data_; }
+    void resetZoom();
+
+    QSize sizeHint() const override { return {200, 130}; }
+    QSize minimumSizeHint() const override { return sizeHint(); }
+
+protected:
+    bool event(QEvent* event) override;
+    void paintEvent(QPaintEvent* event) override;
+    void mouseMoveEvent(QMouseEvent* event) override;
+    void mouseDoubleClickEvent(QMouseEvent* event) override;
+    void wheelEvent(QWheelEvent* event) override;
+    void keyPressEvent(QKeyEvent* event) override;
+
+private:
+    void rebuild();
+    void addSeries(const Series& series, QCPBars*& below);
+    void fitRanges();
+    void zoom(double factor, const QPointF& centre);
+    void paintLegend(QPainter& painter) const;
+    void paintGuides(QPainter& painter) const;
+    void paintHover(QPainter& painter) const;
+
+    PlotData data_;
+    bool zoomed_ = false;
+    std::optional<QPointF> pointer_;
+};
+
+}  // namespace headcheck::ui

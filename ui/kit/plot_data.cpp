@@ -1,0 +1,60 @@
+#include "ui/kit/plot_data.h"
+
+#include <QLocale>
+#include <algorithm>
+#include <cmath>
+
+namespace headcheck::ui {
+namespace {
+
+QString csvField(QString text) {
+    return text.contains(',') || text.contains('"') || text.contains('\n') ? '"' + text.replace('"', "\"\"") + '"'
+                                                                           : text;
+}
+
+}  // namespace
+
+void Series::add(double key, double value) {
+    if (std::isfinite(key) && std::isfinite(value)) {
+        x << key;
+        y << value;
+    }
+}
+
+QString Axis::label() const {
+    return unit.isEmpty() ? name : QString("%1 (%2)").arg(name, unit);
+}
+
+bool PlotData::empty() const {
+    return std::ranges::all_of(series, [](const Series& one) { return one.x.isEmpty(); });
+}
+
+QString PlotData::csv() const {
+    QString text = QString("series,%1,%2,source\n").arg(csvField(x.label()), csvField(y.label()));
+    for (const Series& one : series) {
+        for (qsizetype index = 0; index < one.x.size(); ++index) {
+            text += QString("%1,%2,%3,%4\n")
+                        .arg(csvField(one.name),
+                             csvField(x.names.value(qRound64(one.x[index]), QString::number(one.x[index], 'g', 9))),
+                             QString::number(one.y[index], 'g', 9), csvField(source));
+        }
+    }
+    return text;
+}
+
+QString shortNumber(double value) {
+    const double size = std::abs(value);
+    if (!std::isfinite(value)) {
+        return "not finite";
+    }
+    if (size == 0) {
+        return "0";
+    }
+    if (size < 1e-3 || size >= 1e9) {
+        return QString::number(value, 'e', 1).replace("e-0", "e-");
+    }
+    const int decimals = std::max(0, 2 - static_cast<int>(std::floor(std::log10(size))));
+    return QLocale(QLocale::English).toString(value, 'f', decimals);
+}
+
+}  // namespace headcheck::ui

@@ -1,0 +1,127 @@
+#pragma once
+
+#include <QBoxLayout>
+#include <QComboBox>
+#include <QFrame>
+#include <QLabel>
+#include <QPushButton>
+#include <QScrollArea>
+#include <memory>
+
+#include "ui/kit/drawing.h"
+#include "ui/kit/paint.h"
+
+namespace headcheck::ui {
+
+enum class TextLook { Body, Strong, Muted, Caption };
+enum class ButtonLook { Plain, Primary, Quiet };
+
+/// Labels never read their text as markup, since much of it is the user's.
+QLabel* makeLabel(const QString& text, TextLook look = TextLook::Body);
+/// A label that wraps and can be copied from.
+QLabel* makeParagraph(const QString& text, TextLook look = TextLook::Body);
+QPushButton* makeButton(const QString& text, ButtonLook look = ButtonLook::Plain);
+QPushButton* makeMarkButton(Mark mark, const QString& name);
+QPushButton* makeMenuButton(const QString& text, QMenu* menu, ButtonLook look = ButtonLook::Plain);
+QScrollArea* makeScrolling(QWidget* content);
+QVBoxLayout* makeColumn(QWidget* owner, int spacing, const QMargins& margins = {});
+QHBoxLayout* makeRow(QWidget* owner, int spacing, const QMargins& margins = {});
+void clearLayout(QLayout* layout);
+
+/// Tool tips guess whether a text is markup; this makes sure that it shows as it is.
+QString plainToolTip(const QString& text);
+
+/// One line that gives way when there is no room, with the whole text as its tool tip.
+class ElidedLabel : public QLabel {
+public:
+    explicit ElidedLabel(TextLook look = TextLook::Muted);
+    void setLine(const QString& line);
+    void setTone(Tone tone) { tone_ = tone; }
+
+protected:
+    void paintEvent(QPaintEvent* event) override;
+
+private:
+    Tone tone_ = Tone::Neutral;
+};
+
+/// A titled surface.
+class Card : public QFrame {
+public:
+    explicit Card(const QString& title = {});
+
+    void setTitle(const QString& title, const QString& note = {});
+    QHBoxLayout* header() const { return header_; }
+    QVBoxLayout* body() const { return body_; }
+
+private:
+    QVBoxLayout* body_;
+    QHBoxLayout* header_ = nullptr;
+    QLabel* title_ = nullptr;
+    ElidedLabel* note_ = nullptr;
+};
+
+/// Shows a Drawing.
+class Canvas : public QWidget {
+public:
+    explicit Canvas(const QString& name);
+
+    template <typename Figure>
+    void setDrawing(Figure figure) {
+        drawing_ = std::make_unique<Figure>(std::move(figure));
+        setAccessibleDescription(drawing_->description());
+        fitHeight();
+    }
+
+protected:
+    bool event(QEvent* event) override;
+    void paintEvent(QPaintEvent* event) override;
+
+private:
+    void fitHeight();
+
+    std::unique_ptr<Drawing> drawing_;
+};
+
+/// A tone's mark on a disc.
+class Badge : public QWidget {
+public:
+    explicit Badge(Tone tone = Tone::Neutral);
+    void setTone(Tone tone);
+
+protected:
+    void paintEvent(QPaintEvent* event) override;
+
+private:
+    Tone tone_;
+};
+
+/// A combo box that is as narrow as its place, with a list as wide as its entries.
+class Combo : public QComboBox {
+public:
+    struct Entry {
+        QString text;
+        QString value;
+
+        bool operator==(const Entry&) const = default;
+    };
+
+    explicit Combo(const QString& name);
+
+    /// A `current` that is none of the values gets an entry of its own.
+    void setEntries(QList<Entry> entries, const QString& current);
+    QString value() const { return currentData().toString(); }
+    /// Whether the value is another than setEntries() was given.
+    bool changed() const { return value() != given_; }
+    void showPopup() override;
+
+protected:
+    void paintEvent(QPaintEvent* event) override;
+    void wheelEvent(QWheelEvent* event) override;
+
+private:
+    QList<Entry> entries_;
+    QString given_;
+};
+
+}  // namespace headcheck::ui

@@ -1,0 +1,196 @@
+#include <algorithm>
+
+#include "ui/report/formats.h"
+
+namespace headcheck::ui {
+namespace {
+
+constexpr const char* kPageStyle = R"(
+*{box-sizing:border-box}
+body{max-width:920px;margin:0 auto;padding:28px 36px;background:var(--surface);color:var(--text);
+font:13px/1.4 Inter,system-ui,sans-serif;overflow-wrap:anywhere}
+h1{font-size:20px;font-weight:600;margin:0 0 16px}
+h2{display:flex;align-items:center;gap:10px;margin:22px 0 8px;font-size:11px;color:var(--accent)}
+h2 b{text-transform:uppercase;letter-spacing:.4px}h2:after{content:"";flex:1;border-top:1px solid var(--border)}
+p{margin:4px 0;white-space:pre-line}small,footer,dt{color:var(--muted);font-size:11px;font-weight:400}
+footer{margin-top:20px;padding-top:10px;border-top:1px solid var(--border)}
+pre{margin:6px 0;padding:7px 9px;white-space:pre-wrap;background:var(--sunken);border:1px solid var(--border);
+border-radius:6px;font:11px/1.4 "JetBrains Mono",monospace;font-variant-ligatures:none}
+pre span{display:block;background:var(--wash);color:var(--ink)}
+dl,.row{display:flex;flex-wrap:wrap;gap:6px 20px;margin:8px 0}dd{margin:0;font-weight:500}
+.banner{padding:12px 16px;border-radius:10px;background:var(--wash);color:var(--ink)}
+.banner>b{font-size:16px;font-weight:600}.banner .row{gap:6px;margin-bottom:0}
+.stop{padding:2px 10px;border-radius:11px;background:var(--surface);color:var(--ink);font-size:12px}
+.scroll{overflow-x:auto}table{width:100%;min-width:560px;table-layout:fixed;border-spacing:4px}
+th{font-weight:600;text-align:left}th[scope=col]{text-align:center;font-size:11px;color:var(--muted)}
+td{padding:7px;border-radius:7px;text-align:center;font-weight:600;background:var(--wash);color:var(--ink)}
+td small{color:inherit;white-space:pre-line}.solid{background:var(--solid);color:#fff}
+.note{margin:10px 0;padding-left:12px;border-left:3px solid var(--solid)}.note>b{font-weight:600}
+.strip{display:flex;gap:3px;height:24px;align-items:end}
+.strip i{flex:1;height:16px;border-radius:2px;background:var(--solid);opacity:.45}
+.strip .tall{height:24px;opacity:1}
+.bar{display:flex;height:30px;gap:2px;border-radius:4px;overflow:hidden;background:var(--border)}
+.key{display:inline-block;width:10px;height:10px;border-radius:3px}
+.tile{flex:1 1 150px;padding:10px 14px;border:1px solid var(--border);border-radius:10px}
+.tile b{font-size:22px;font-weight:600}.tile p{color:var(--muted);font-size:12px;margin:0}
+)";
+
+QString toneClass(Tone tone) {
+    return QString("tone%1").arg(static_cast<int>(tone));
+}
+
+// `inside` is markup already.
+QString element(const QString& tag, const QString& attributes, const QString& inside) {
+    return "<" + (tag + " " + attributes).trimmed() + ">" + inside + "</" + tag + ">";
+}
+
+QString textElement(const QString& tag, const QString& text) {
+    return text.isEmpty() ? QString() : element(tag, {}, text.toHtmlEscaped());
+}
+
+QString classes(const QString& names) {
+    return "class=\"" + names.trimmed() + '"';
+}
+
+QString markedText(Mark mark, const QString& text) {
+    return (markText(mark) + " " + text).trimmed().toHtmlEscaped();
+}
+
+struct HtmlWriter {
+    const Theme& colours;
+
+    QString operator()(const Report::Heading& heading) const {
+        return element("h2", {}, textElement("b", heading.title) + textElement("small", heading.note));
+    }
+
+    QString operator()(const Report::Paragraph& paragraph) const { return textElement("p", paragraph.text); }
+
+    QString operator()(const Facts& facts) const {
+        QString entries;
+        for (const auto& [name, text] : facts) {
+            entries += element("div", {}, textElement("dt", name) + textElement("dd", text));
+        }
+        return element("dl", {}, entries);
+    }
+
+    QString operator()(const Banner& banner) const {
+        QString stops;
+        for (const Banner::Stop& stop : banner.stops) {
+            stops += element("span", classes("stop " + toneClass(stop.tone) + (stop.tone == Tone::Bad ? " solid" : "")),
+                             markedText(stop.mark, stop.name));
+        }
+        return element(
+            "div", classes("banner " + toneClass(banner.tone)),
+            element("b", {}, markedText(banner.mark, banner.sentence)) + element("div", classes("row"), stops));
+    }
+
+    QString operator()(const CodeBlock& code) const {
+        QString lines;
+        for (const QString& line : code.text.split('\n')) {
+            const bool changed = code.diff && (line.startsWith('+') || line.startsWith('-'));
+            const Tone tone = line.startsWith('+') ? Tone::Good : Tone::Bad;
+            lines +=
+                changed ? element("span", classes(toneClass(tone)), line.toHtmlEscaped()) : line.toHtmlEscaped() + '\n';
+        }
+        return code.text.isEmpty() ? QString() : element("pre", {}, lines);
+    }
+
+    QString operator()(const LayerStrip& strip) const {
+        QString groups;
+        for (const LayerStrip::Group& group : strip.groups) {
+            QString bars;
+            for (const LayerStrip::Layer& layer : group.layers) {
+                bars += element("i",
+                                classes(toneClass(layer.tone) + (layer.tall ? " tall" : "")) + " title=\"" +
+                                    layer.hint.toHtmlEscaped() + '"',
+                                {});
+            }
+            groups += element("div", QString("style=\"flex:%1 1 48px\"").arg(group.layers.size()),
+                              textElement("b", group.title) + " " + textElement("small", group.detail) +
+                                  element("div", classes("strip"), bars));
+        }
+        return element("div", classes("row"), groups);
+    }
+
+    QString operator()(const Grid& grid) const {
+        QString rows;
+        for (const std::vector<GridCell>& row : grid.rows) {
+            QString cells;
+            for (const GridCell& cell : row) {
+                const QString text = markedText(cell.mark, cell.title) + "<br>" + textElement("small", cell.detail);
+                const QString look = toneClass(cell.tone) + (cell.look == GridCell::Look::Solid ? " solid" : "");
+                cells +=
+                    &row == &grid.rows.front() ? element("th", "scope=\"col\"", text)
+                    : &cell == &row.front()
+                        ? element("th", "scope=\"row\"", text)
+                        : element("td", classes(look) + " title=\"" + cell.explanation.toHtmlEscaped() + '"', text);
+            }
+            rows += element("tr", {}, cells) + '\n';
+        }
+        return element("div", classes("scroll"), element("table", {}, rows));
+    }
+
+    QString operator()(const Note& note) const {
+        return element("div", classes("note " + toneClass(note.tone)),
+                       element("b", {}, markedText(markOf(note.tone), note.title)) + (*this)(note.code) +
+                           textElement("p", note.text) + textElement("small", note.footnote));
+    }
+
+    QString operator()(const StackedBar& bar) const {
+        QString pieces;
+        QString keys;
+        for (const StackedBar::Part& part : bar.parts) {
+            const QString style = QString("style=\"background:%1").arg(colours.colour(part.colour).name());
+            const double share = 100 * part.size / std::max(bar.whole, 1.0);
+            pieces += element("i", style + ";width:" + QString::number(share, 'f', 2) + "%\"", {});
+            keys += element("span", {},
+                            element("i", classes("key") + " " + style + '"', {}) + " " + part.name.toHtmlEscaped() +
+                                " " + textElement("b", part.figure));
+        }
+        return textElement("p", bar.wholeLabel + "; " + bar.limitLabel + ".") + element("div", classes("bar"), pieces) +
+               element("div", classes("row"), keys);
+    }
+
+    QString operator()(const Tiles& row) const {
+        QString tiles;
+        for (const Tiles::Tile& tile : row.tiles) {
+            tiles += element("div", classes("tile"),
+                             textElement("p", tile.title) + textElement("b", tile.figure) + " " +
+                                 textElement("small", tile.unit) + textElement("p", tile.detail));
+        }
+        return element("div", classes("row"), tiles);
+    }
+};
+
+QString colourRules(const Theme& colours) {
+    QString rules = QString(":root{--surface:%1;--sunken:%2;--border:%3;--text:%4;--muted:%5;--accent:%6}")
+                        .arg(colours.surface.name(), colours.sunken.name(), colours.border.name(), colours.text.name(),
+                             colours.muted.name(), colours[Tone::Accent].ink.name());
+    for (const Tone tone : {Tone::Neutral, Tone::Good, Tone::Warning, Tone::Bad, Tone::Accent}) {
+        const Shades& shades = colours[tone];
+        rules += QString("\n.%1{--ink:%2;--wash:%3;--solid:%4}")
+                     .arg(toneClass(tone), shades.ink.name(), shades.wash.name(), shades.solid.name());
+    }
+    return rules;
+}
+
+}  // namespace
+
+QByteArray reportHtml(const Report& report, const Theme& colours) {
+    QStringList lines{
+        "<!DOCTYPE html>",
+        R"(<html lang="en"><head><meta charset="utf-8">)",
+        R"(<meta name="viewport" content="width=device-width, initial-scale=1">)",
+        R"(<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">)",
+        textElement("title", report.title),
+        element("style", {}, colourRules(colours) + kPageStyle),
+        "</head><body>",
+        textElement("h1", report.title)};
+    for (const Report::Block& block : report.blocks) {
+        lines << std::visit(HtmlWriter{colours}, block);
+    }
+    lines << textElement("footer", report.footer) << "</body></html>\n";
+    return lines.join('\n').toUtf8();
+}
+
+}  // namespace headcheck::ui

@@ -1,0 +1,189 @@
+#include "ui/report/report.h"
+
+#include <QDir>
+#include <QRegularExpression>
+
+#include "app/catalog/release.h"
+#include "app/setup/diff.h"
+#include "app/setup/secrets.h"
+#include "app/setup/write.h"
+#include "engine/support/installation.h"
+#include "engine/support/text.h"
+#include "ui/content/matrix_content.h"
+#include "ui/content/memory_content.h"
+#include "ui/content/run_content.h"
+#include "ui/content/wording.h"
+
+namespace headcheck::ui {
+namespace {
+
+constexpr qsizetype kLongestText = 4000;
+constexpr int kMostFindings = 8;
+
+template <typename... Texts>
+void makePublic(Texts&... texts) {
+    ((texts = publicText(texts)), ...);
+}
+
+// Every text of a block that the operator, a model's config or the engine may have had a hand in.
+struct Censor {
+    void operator()(Report::Heading& heading) const { makePublic(heading.note); }
+    void operator()(Report::Paragraph& paragraph) const { makePublic(paragraph.text); }
+    void operator()(Banner& banner) const { makePublic(banner.sentence, banner.detail); }
+    void operator()(CodeBlock& code) const { makePublic(code.text); }
+    void operator()(LayerStrip& /*strip*/) const {}
+    void operator()(Note& note) const { makePublic(note.title, note.code.text, note.text, note.footnote); }
+    void operator()(StackedBar& bar) const { makePublic(bar.wholeLabel); }
+    void operator()(Tiles& /*tiles*/) const {}
+    void operator()(Facts& facts) const {
+        for (auto& fact : facts) {
+            makePublic(fact.second);
+        }
+    }
+    void operator()(Grid& grid) const {
+        for (std::vector<GridCell>& row : grid.rows) {
+            for (GridCell& cell : row) {
+                makePublic(cell.title, cell.detail, cell.explanation);
+            }
+        }
+    }
+};
+
+// The command with each flag on a line of its own. A "--" inside quotes starts no flag.
+QString flagsOnLines(const Setup& setup) {
+    const QString command = qtText(serveCommand(setup));
+    QString broken;
+    QChar quote;
+    for (qsizetype index = 0; index < command.size(); ++index) {
+        const QChar letter = command[index];
+        if (letter == '\\' && quote != '\'') {
+            broken += command.mid(index++, 2);
+            continue;
+        }
+        if (letter == '\'' || letter == '"') {
+            quote = quote.isNull() ? letter : quote == letter ? QChar() : quote;
+        }
+        broken += quote.isNull() && QStringView(command).mid(index).startsWith(u" --") ? " \\\n  " : QString(letter);
+    }
+    return broken;
+}
+
+void addFindings(Report& report, const Check& check) {
+    int count = 0;
+    for (const Finding& finding : check.verdict.findings) {
+        if (finding.severity == Severity::Note) {
+            continue;
+        }
+        if (count == 0) {
+            report.blocks.emplace_back(Report::Heading{"Findings", "in the order in which vLLM meets them"});
+        }
+        if (++count <= kMostFindings) {
+            report.blocks.emplace_back(noteOf(finding, check.deployment));
+        }
+    }
+    if (count > kMostFindings) {
+        report.blocks.emplace_back(Report::Paragraph{QString("And %1 more.").arg(count - kMostFindings)});
+    }
+}
+
+void addFixes(Report& report, const Check& check) {
+    if (check.fixes.empty()) {
+        if (!check.advice.empty()) {
+            report.blocks.emplace_back(Report::Heading{"What would help"});
+            report.blocks.emplace_back(Report::Paragraph{qtText(check.advice)});
+        }
+        return;
+    }
+    const Fix& fix = check.fixes.front();
+    const auto linesOf = [](const Setup& setup) {
+        QString lines = flagsOnLines(setup).remove(" \\") + "\n";
+        for (const auto& [name, version] : setup.packages) {
+            lines += QString("# %1 %2\n").arg(qtText(name), qtText(version));
+        }
+        lines += setup.vllm.empty() ? "" : "# vLLM " + qtText(setup.vllm) + "\n";
+        return lines.toStdString();
+    };
+    Note note = noteOf(fix);
+    note.code = CodeBlock(qtText(lineDiff(linesOf(check.setup), linesOf(fix.setup), 0)).trimmed(), true);
+    QStringList others;
+    for (std::size_t index = 1; index < check.fixes.size(); ++index) {
+        others << qtText(check.fixes[index].summary);
+    }
+    note.footnote = others.isEmpty() ? "" : "Other ways: " + others.join(". ") + ".";
+    report.blocks.emplace_back(Report::Heading{"The fix", "checked again through every stage"});
+    report.blocks.emplace_back(std::move(note));
+}
+
+void addRun(Report& report, const RunRecord& run) {
+    report.blocks.emplace_back(Report::Heading{"Measured"});
+    RunRecord anonymous = run;
+    anonymous.host.clear();
+    report.blocks.emplace_back(Report::Paragraph{provenanceOf(anonymous)});
+    report.blocks.emplace_back(tilesOf(run));
+    if (const std::vector<Phase> phases = comparedPhases(run.result.backends); !phases.empty()) {
+        report.blocks.emplace_back(backendGridOf(run.result.backends, phases.back()));
+    }
+    if (run.error) {
+        report.blocks.emplace_back(noteOf(*run.error));
+    }
+}
+
+}  // namespace
+
+QString publicText(const QString& text) {
+    static const QRegularExpression homes(
+        R"((?<![\w.~])(?:/(?:home|Users)/[^/\s'":,]+|/root(?![\w.-])|[A-Za-z]:[\\/]+Users[\\/]+[^\\/\s'"]+))");
+    static const QRegularExpression unprintable(
+        "[\\x{80}-\\x{9F}\\x{202A}-\\x{202E}\\x{2066}-\\x{2069}\\x{FFFE}\\x{FFFF}]");
+    QString shown = qtText(printable(redacted(text.toStdString())));
+    if (const QString home = QDir::homePath(); home.size() > 1) {
+        shown.replace(QRegularExpression("(?<![\\w.~])" + QRegularExpression::escape(home) + "(?![\\w.-])"), "~");
+    }
+    shown.replace(homes, "~").replace(unprintable, QString(QChar::ReplacementCharacter)).replace('\t', "    ");
+    return shown.size() > kLongestText ? shown.left(kLongestText) + "…" : shown;
+}
+
+Report reportOf(const Check& check, const RunRecord* run, const QDate& date) {
+    const Deployment& deployment = check.deployment;
+    const Verdict& verdict = check.verdict;
+    Report report{QString("%1 on %2")
+                      .arg(shortModelName(publicText(qtText(deployment.modelName)).toStdString()), gpuText(deployment)),
+                  date.toString(Qt::ISODate)};
+    report.blocks = {bannerOf(verdict), Report::Heading{"Set-up"}, mainFacts(deployment),
+                     CodeBlock(flagsOnLines(check.setup))};
+    if (!verdict.layers.empty()) {
+        report.blocks.emplace_back(Report::Heading{"Attention backends"});
+        report.blocks.emplace_back(stripOf(verdict));
+        report.blocks.emplace_back(matrixOf(verdict));
+    }
+    addFindings(report, check);
+    addFixes(report, check);
+    if (verdict.memory) {
+        report.blocks.emplace_back(Report::Heading{"Memory", "≈ marks an estimate"});
+        report.blocks.emplace_back(memoryBarOf(*verdict.memory, deployment));
+        report.blocks.emplace_back(Report::Paragraph{memorySummary(*verdict.memory)});
+    }
+    if (run != nullptr) {
+        addRun(report, *run);
+    }
+    QStringList notes;
+    for (const Finding& finding : verdict.findings) {
+        if (finding.severity == Severity::Note) {
+            notes << qtText(finding.explanation.empty() ? finding.title + "." : finding.explanation);
+        }
+    }
+    if (!notes.isEmpty()) {
+        report.blocks.emplace_back(Report::Heading{"Notes"});
+        report.blocks.emplace_back(Report::Paragraph{notes.join('\n')});
+    }
+    report.footer = QString("Headcheck %1 · rules recorded from vLLM %2 · transformers %3 · %4")
+                        .arg(qtText(headcheckVersion()), qtText(deployment.release->version),
+                             qtText(deployment.transformers), report.date);
+    makePublic(report.title, report.footer);
+    for (Report::Block& block : report.blocks) {
+        std::visit(Censor{}, block);
+    }
+    return report;
+}
+
+}  // namespace headcheck::ui

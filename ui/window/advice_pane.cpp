@@ -1,0 +1,235 @@
+#include "ui/window/advice_pane.h"
+
+#include <QClipboard>
+#include <QDesktopServices>
+#include <QGuiApplication>
+#include <QMenu>
+#include <QRegularExpression>
+#include <QUrl>
+#include <algorithm>
+
+#include "app/setup/edit.h"
+#include "app/setup/write.h"
+#include "engine/support/error.h"
+#include "ui/content/verdict_content.h"
+#include "ui/content/wording.h"
+
+namespace headcheck::ui {
+namespace {
+
+constexpr std::size_t kMostListed = 40;
+
+QVBoxLayout* addScrollingList(Card& card) {
+    auto* content = new QWidget;
+    QVBoxLayout* list = makeColumn(content, 10, {0, 0, 8, 8});
+    card.body()->setContentsMargins(14, 8, 6, 2);
+    card.body()->setSpacing(4);
+    card.header()->addStrut(26);
+    card.body()->addWidget(makeScrolling(content), 1);
+    return list;
+}
+
+Canvas* makeNote(const QString& name, Note note) {
+    auto* canvas = new Canvas(name);
+    canvas->setDrawing(std::move(note));
+    return canvas;
+}
+
+// Blockers first; among equals, vLLM's order.
+std::vector<Finding> byWeight(const Verdict& verdict) {
+    std::vector<Finding> findings = verdict.findings;
+    std::ranges::stable_sort(findings, {}, &Finding::severity);
+    findings.resize(std::min(findings.size(), kMostListed));
+    return findings;
+}
+
+QString diffOf(const Fix& fix) {
+    try {
+        return qtText(editDiff(fix.setup));
+    } catch (const InputError& error) {
+        return error.what();
+    }
+}
+
+}  // namespace
+
+AdvicePane::AdvicePane(Session& session)
+    : session_(session),
+      open_(new QWidget),
+      summary_(makeSummary()),
+      findings_(new Card("Findings")),
+      fixes_(new Card("Fixes")),
+      findingList_(addScrollingList(*findings_)),
+      fixList_(addScrollingList(*fixes_)),
+      copy_(makeButton("Copy command")) {
+    QPushButton* fold = makeMarkButton(Mark::Down, "Fold the findings and fixes to one line");
+    fixes_->header()->addWidget(copy_);
+    fixes_->header()->addWidget(fold);
+    copy_->hide();
+    QHBoxLayout* cards = makeRow(open_, 10);
+    for (Card* card : {findings_, fixes_}) {
+        card->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+        cards->addWidget(card, 1);
+    }
+    QVBoxLayout* column = makeColumn(this, 0);
+    column->addWidget(open_, 1);
+    column->addWidget(summary_);
+    summary_->hide();
+
+    connect(fold, &QPushButton::clicked, this, &AdvicePane::foldClicked);
+    connect(copy_, &QPushButton::clicked, this, &AdvicePane::copyCommandAsked);
+    connect(&session.checker(), &Checker::checked, this, &AdvicePane::showFindings);
+    connect(&session.checker(), &Checker::fixesFound, this, &AdvicePane::showFixes);
+}
+
+QWidget* AdvicePane::makeSummary() {
+    auto* card = new Card;
+    card->setAccessibleName("Findings and fixes");
+    card->body()->setContentsMargins(14, 5, 6, 5);
+    QHBoxLayout* row = makeRow(nullptr, 8);
+    card->body()->addLayout(row);
+    QPushButton* unfold = makeMarkButton(Mark::Up, "Show all findings and fixes");
+    row->addStrut(28);
+    row->addWidget(badge_ = new Badge);
+    row->addWidget(counts_ = makeLabel({}, TextLook::Strong));
+    row->addWidget(firstFinding_ = new ElidedLabel, 1);
+    row->addWidget(firstFix_ = new ElidedLabel(TextLook::Body), 1);
+    row->addWidget(applyFirst_ = makeButton("Apply", ButtonLook::Primary));
+    row->addWidget(unfold);
+    firstFix_->setAlignment(Qt::AlignRight);
+    applyFirst_->setAccessibleName("Apply the first fix");
+    connect(unfold, &QPushButton::clicked, this, &AdvicePane::foldClicked);
+    connect(applyFirst_, &QPushButton::clicked, this, [this] { applyFix(0); });
+    return card;
+}
+
+void AdvicePane::setFolded(bool folded) {
+    folded_ = folded;
+    open_->setVisible(!folded);
+    summary_->setVisible(folded);
+    setMaximumHeight(folded ? summary_->sizeHint().height() : QWIDGETSIZE_MAX);
+}
+
+void AdvicePane::showFindings() {
+    const Check* check = session_.check();
+    if (check == nullptr) {
+        return;
+    }
+    const std::vector<Finding> findings = byWeight(check->verdict);
+    badge_->setTone(findings.empty() ? Tone::Good : toneOf(findings.front().severity));
+    counts_->setText(findings.empty() ? "No findings" : findingCounts(check->verdict));
+    firstFinding_->setLine(findings.empty() ? QString() : noteOf(findings.front(), check->deployment).title);
+    findings_->setTitle("Findings", findingCounts(check->verdict));
+    QString key = "findings";
+    for (const Finding& finding : findings) {
+        const Place place = placeOf(finding, check->setup);
+        key += noteOf(finding, check->deployment).description() + QString(" %1 %2").arg(place.source).arg(place.line);
+    }
+    if (key == std::exchange(shownFindings_, key)) {
+        return;
+    }
+    clearLayout(findingList_);
+    for (const Finding& finding : findings) {
+        addFinding(finding, *check);
+    }
+    if (findings.empty()) {
+        findingList_->addWidget(makeParagraph("None: every stage of vLLM's start-up passes.", TextLook::Muted));
+    }
+    findingList_->addStretch();
+}
+
+void AdvicePane::addFinding(const Finding& finding, const Check& check) {
+    const Note note = noteOf(finding, check.deployment);
+    QPushButton* more = makeMarkButton(Mark::More, "More on: " + note.title);
+    QHBoxLayout* row = makeRow(nullptr, 0);
+    row->addWidget(makeNote(capitalized(qtText(nameOf(finding.severity))), note), 1);
+    row->addWidget(more, 0, Qt::AlignTop);
+    findingList_->addLayout(row);
+    const Place place = placeOf(finding, check.setup);
+    connect(more, &QPushButton::clicked, this, [this, more, note, place, source = QUrl(qtText(finding.source))] {
+        auto* menu = new QMenu(this);
+        menu->setAttribute(Qt::WA_DeleteOnClose);
+        if (place) {
+            menu->addAction(QString("&Go to line %1").arg(place.line), this, [this, place] { emit placeAsked(place); });
+        }
+        menu->addAction("&Copy", this, [note] { QGuiApplication::clipboard()->setText(note.description()); });
+        if (source.scheme() == "https") {
+            menu->addAction("&Open the public report", this, [source] { QDesktopServices::openUrl(source); });
+        }
+        menu->popup(more->mapToGlobal(more->rect().bottomLeft()));
+    });
+}
+
+void AdvicePane::showFixes() {
+    const Check& check = *session_.check();
+    const bool launches = check.fixes.empty() && check.verdict.outcome == Outcome::Starts;
+    firstFix_->setLine(check.fixes.empty() ? QString() : "Fix: " + qtText(check.fixes.front().summary));
+    firstFix_->setVisible(!check.fixes.empty());
+    applyFirst_->setVisible(!check.fixes.empty());
+    copy_->setVisible(launches);
+    fixes_->setTitle(launches ? "Ready to launch" : "Fixes",
+                     check.fixes.empty() ? "" : "each checked again, least loss first");
+    QString key = qtText(check.advice + serveCommand(check.setup) + check.setup.vllm) + titleOf(check.verdict.outcome);
+    for (const Fix& fix : check.fixes) {
+        key += noteOf(fix).description();
+    }
+    if (key == std::exchange(shownFixes_, key)) {
+        return;
+    }
+    clearLayout(fixList_);
+    for (std::size_t index = 0; index < check.fixes.size(); ++index) {
+        addFix(check.fixes[index], index);
+    }
+    if (launches) {
+        addCommand(check);
+    } else if (check.fixes.empty()) {
+        fixList_->addWidget(makeParagraph(check.advice.empty() ? "No fix can be checked while the outcome is not known."
+                                                               : qtText(check.advice)));
+    }
+    fixList_->addStretch();
+}
+
+void AdvicePane::addFix(const Fix& fix, std::size_t index) {
+    const Note note = noteOf(fix);
+    Canvas* text = makeNote("Fix", note);
+    auto* diff = new Canvas(QString("Diff of fix %1").arg(index + 1));
+    QPushButton* showDiff = makeButton("Diff");
+    QPushButton* apply = makeButton("Apply", index == 0 ? ButtonLook::Primary : ButtonLook::Plain);
+    showDiff->setAccessibleName(QString("Show the diff of fix %1").arg(index + 1));
+    apply->setAccessibleName(QString("Apply fix %1").arg(index + 1));
+    QHBoxLayout* row = makeRow(nullptr, 6);
+    row->addWidget(text, 1, Qt::AlignTop);
+    row->addWidget(showDiff, 0, Qt::AlignTop);
+    row->addWidget(apply, 0, Qt::AlignTop);
+    fixList_->addLayout(row);
+    fixList_->addWidget(diff);
+    diff->hide();
+    connect(apply, &QPushButton::clicked, this, [this, index] { applyFix(index); });
+    connect(showDiff, &QPushButton::clicked, this, [this, diff, index] {
+        if (session_.check() != nullptr && index < session_.check()->fixes.size()) {
+            diff->setDrawing(
+                CodeBlock(diffOf(session_.check()->fixes[index]).remove(QRegularExpression("\n+$")), true));
+            diff->setVisible(diff->isHidden());
+        }
+    });
+}
+
+void AdvicePane::addCommand(const Check& check) {
+    auto* command = new Canvas("Command");
+    command->setDrawing(CodeBlock(qtText(serveCommand(check.setup))));
+    fixList_->addWidget(command);
+}
+
+void AdvicePane::applyFix(std::size_t index) {
+    // The fixes on show may be those of the text before the last key.
+    const Check* check = session_.check();
+    if (check != nullptr && check->setup.input() == session_.input() && index < check->fixes.size()) {
+        const Fix& fix = check->fixes[index];
+        session_.apply(fix.changes, "the fix");
+        if (check->setup.input() != session_.input()) {
+            emit session_.said("Applied: " + qtText(fix.summary) + ". Ctrl+Z undoes it.");
+        }
+    }
+}
+
+}  // namespace headcheck::ui

@@ -1,0 +1,121 @@
+#include "ui/window/checker.h"
+
+#include "app/setup/read.h"
+#include "ui/content/wording.h"
+
+namespace headcheck::ui {
+namespace {
+
+constexpr int kTypingPauseMs = 700;
+
+CatalogOptions withoutHub(CatalogOptions options) {
+    options.offline = true;
+    return options;
+}
+
+}  // namespace
+
+struct Checker::Answer {
+    std::shared_ptr<const Catalog> catalog;
+    std::shared_ptr<const Check> check;
+    std::string problem;
+    /// A model that only the hub can know.
+    std::string missing;
+};
+
+Checker::Checker(const CatalogOptions& options)
+    : local_(std::make_shared<Catalog>(withoutHub(options))),
+      online_(options.offline || qEnvironmentVariableIntValue("HF_HUB_OFFLINE") != 0
+                  ? local_
+                  : std::make_shared<Catalog>(options)),
+      used_(local_) {
+    pause_.setSingleShot(true);
+    pause_.setInterval(kTypingPauseMs);
+    connect(&pause_, &QTimer::timeout, this, [this] {
+        emit askingHub(missing_);
+        run(true);
+    });
+}
+
+void Checker::start(const Input& input) {
+    input_ = input;
+    pause_.stop();
+    run(false);
+}
+
+void Checker::overrule(std::shared_ptr<const Check> check) {
+    job_.cancel();
+    pause_.stop();
+    check_ = std::move(check);
+    hasFixes_ = true;
+    emit checked();
+    emit fixesFound();
+}
+
+void Checker::run(bool askHub) {
+    job_.start([this, askHub, input = input_, local = local_, online = online_, fetched = fetched_] {
+        Answer answer{askHub ? online : local};
+        try {
+            const Setup setup = readSetup(input, local->flagSource());
+            bool wasFetched = false;
+            for (const std::string& name : {setup.model, setup.drafter()}) {
+                wasFetched = wasFetched || fetched.contains(name);
+                if (!askHub && local != online && !name.empty() && !name.starts_with('/') && !fetched.contains(name) &&
+                    !local->knownModel(name)) {
+                    answer.missing = name;
+                }
+            }
+            if (wasFetched && answer.missing.empty()) {
+                answer.catalog = online;
+            }
+            answer.check = std::make_shared<Check>(headcheck::check(setup, *answer.catalog, WithFixes::No));
+        } catch (const std::exception& error) {
+            answer.problem = error.what();
+        }
+        return [this, answer] { accept(answer); };
+    });
+}
+
+void Checker::accept(const Answer& answer) {
+    used_ = answer.catalog;
+    check_ = answer.check;
+    problem_ = qtText(answer.problem);
+    missing_ = qtText(answer.missing);
+    hasFixes_ = false;
+    if (!missing_.isEmpty()) {
+        pause_.start();
+    }
+    if (check_) {
+        const Deployment& deployment = check_->deployment;
+        if (deployment.model && deployment.model->source == ModelSource::Hub) {
+            fetched_.insert(check_->setup.model);
+        }
+        if (const auto& drafting = deployment.speculation;
+            drafting && drafting->drafter && drafting->drafter->source == ModelSource::Hub) {
+            fetched_.insert(check_->setup.drafter());
+        }
+        searchFixes();
+    }
+    emit checked();
+}
+
+void Checker::searchFixes() {
+    // `local` owns the flag tables that the set-up was read with.
+    job_.start([this, verdict = check_, catalog = used_, local = local_] {
+        auto whole = std::make_shared<Check>(*verdict);
+        try {
+            FixSearch search = findFixes(whole->setup, *catalog);
+            whole->fixes = std::move(search.fixes);
+            whole->advice = std::move(search.advice);
+        } catch (const std::exception& error) {
+            whole->advice = error.what();
+        }
+        return [this, whole] {
+            check_ = whole;
+            hasFixes_ = true;
+            emit fixesFound();
+        };
+    });
+}
+
+}  // namespace headcheck::ui

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <QObject>
+#include <QTimer>
+#include <memory>
+#include <set>
+
+#include "app/catalog/catalog.h"
+#include "app/verdict/check.h"
+#include "ui/window/latest_job.h"
+
+namespace headcheck::ui {
+
+/// Checks a set-up off the window's thread. The verdict comes first and the fixes after it. The hub is asked only once
+/// typing has paused, so that it never sees half a name.
+class Checker : public QObject {
+    Q_OBJECT
+
+public:
+    explicit Checker(const CatalogOptions& options);
+
+    void start(const Input& input);
+    /// Shows another's verdict on the same set-up, until the next start().
+    void overrule(std::shared_ptr<const Check> check);
+    /// Whether a verdict or its fixes are still to come.
+    bool busy() const { return job_.busy() || pause_.isActive(); }
+
+    /// Null if the set-up cannot be read; then problem() says why.
+    const std::shared_ptr<const Check>& check() const { return check_; }
+    const QString& problem() const { return problem_; }
+    bool hasFixes() const { return hasFixes_; }
+
+    /// Never waits for the hub.
+    const std::shared_ptr<const Catalog>& localCatalog() const { return local_; }
+    /// The one that gave check().
+    const std::shared_ptr<const Catalog>& usedCatalog() const { return used_; }
+
+signals:
+    void checked();
+    void fixesFound();
+    void askingHub(const QString& name);
+
+private:
+    struct Answer;
+
+    void run(bool askHub);
+    void accept(const Answer& answer);
+    void searchFixes();
+
+    std::shared_ptr<const Catalog> local_;
+    std::shared_ptr<const Catalog> online_;
+    std::shared_ptr<const Catalog> used_;
+    /// The models that the hub has answered for, which `online_` now has at hand.
+    std::set<std::string> fetched_;
+    Input input_;
+    std::shared_ptr<const Check> check_;
+    QString problem_;
+    QString missing_;
+    bool hasFixes_ = false;
+    QTimer pause_;
+    LatestJob job_;
+};
+
+}  // namespace headcheck::ui

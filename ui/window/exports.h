@@ -1,0 +1,36 @@
+#pragma once
+
+#include <QMenu>
+#include <QObject>
+
+#include "ui/report/report.h"
+#include "ui/window/session.h"
+
+namespace headcheck::ui {
+
+/// How results leave the window: launch files and reports, to a file or the clipboard.
+class Exports : public QObject {
+public:
+    Exports(Session& session, QWidget& window);
+
+    QMenu* launchMenu() const { return launchMenu_; }
+    QMenu* reportMenu() const { return reportMenu_; }
+    QAction* copyCommand() const { return copyCommand_; }
+    QAction* copyImage() const { return copyImage_; }
+
+private:
+    void fillLaunchMenu();
+    void fillReportMenu();
+    void saveFile(const QString& title, const QString& name, const QString& filter,
+                  const std::function<void(const QString&)>& write);
+    Report report() const;
+
+    Session& session_;
+    QWidget& window_;
+    QMenu* launchMenu_;
+    QMenu* reportMenu_;
+    QAction* copyCommand_ = nullptr;
+    QAction* copyImage_ = nullptr;
+};
+
+}  // namespace headcheck::ui

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <QWidget>
+
+namespace headcheck::ui {
+
+void showKeys(QWidget* parent);
+void showAbout(QWidget* parent);
+
+}  // namespace headcheck::ui

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+namespace headcheck::ui {
+
+/// Runs work off the window's thread, and delivers only the outcome of the newest. An older job that is still running,
+/// such as one that waits for the hub, holds up neither a newer one nor this object's destruction.
+class LatestJob {
+public:
+    /// Runs on the window's thread.
+    using Delivery = std::function<void()>;
+    /// Runs on another thread, so it must own what it reads, and must not throw.
+    using Work = std::function<Delivery()>;
+
+    LatestJob();
+    LatestJob(const LatestJob&) = delete;
+    LatestJob& operator=(const LatestJob&) = delete;
+    ~LatestJob();
+
+    void start(Work work);
+    void cancel();
+    bool busy() const;
+
+private:
+    struct State;
+    std::shared_ptr<State> state_;
+};
+
+}  // namespace headcheck::ui

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <QObject>
+#include <QTimer>
+#include <memory>
+
+#include "app/live/engine_client.h"
+#include "ui/content/run_record.h"
+
+namespace headcheck::ui {
+
+/// The engine as the window sees it. Events are gathered off the window's thread and handed over a few times a second,
+/// so that a fast engine cannot flood it.
+class EngineLink : public QObject {
+    Q_OBJECT
+
+public:
+    EngineLink();
+    ~EngineLink() override;
+
+    /// Starts the engine there, and asks for its devices and checkpoints. An empty host is this machine.
+    void connectTo(const QString& host);
+    const QString& host() const { return host_; }
+    /// Nothing until the engine has answered.
+    const std::optional<Hello>& hello() const { return hello_; }
+    const std::vector<FoundModel>& models() const { return models_; }
+    /// 0 while there is no process.
+    int processId() const;
+
+    /// `model` names the run.
+    void start(const RunRequest& request, const QString& model);
+    void stop();
+    /// Stops the run and forgets it, for when other work is opened.
+    void abandon();
+    bool running() const { return request_ != 0; }
+    /// The present or the last run.
+    const RunRecord& run() const { return run_; }
+    const Progress& progress() const { return progress_; }
+
+signals:
+    void greeted();
+    void modelsListed();
+    /// The engine could not be started or reached, with no run under way.
+    void unreachable(const RunError& error);
+    /// The run started, or there is more of it.
+    void advanced();
+    void ended();
+
+private:
+    struct Inbox;
+
+    void drain();
+    void dropClient();
+
+    QString host_;
+    std::shared_ptr<Inbox> inbox_;
+    std::shared_ptr<EngineClient> client_;
+    std::optional<Hello> hello_;
+    std::vector<FoundModel> models_;
+    RequestId listing_ = 0;
+    RequestId request_ = 0;
+    RunRecord run_;
+    Progress progress_;
+    QTimer drainTimer_;
+};
+
+}  // namespace headcheck::ui

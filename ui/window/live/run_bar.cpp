@@ -1,0 +1,196 @@
+#include "ui/window/live/run_bar.h"
+
+#include <QFileDialog>
+#include <QMenu>
+#include <algorithm>
+
+#include "app/live/deployment_request.h"
+#include "ui/content/run_content.h"
+#include "ui/content/wording.h"
+
+namespace headcheck::ui {
+namespace {
+
+// Any other choice of weights is a folder.
+constexpr const char* kOwnWeights = "-own";
+constexpr const char* kSyntheticWeights = "-synthetic";
+constexpr const char* kDemoWeights = "-demo";
+constexpr const char* kPickWeights = "-pick";
+
+}  // namespace
+
+RunBar::RunBar(EngineLink& engine)
+    : engine_(engine),
+      run_(makeButton("Run", ButtonLook::Primary)),
+      stop_(makeButton("Stop", ButtonLook::Primary)),
+      sweep_(makeMenuButton("Sweep", makeSweepMenu())),
+      weights_(new Combo("Weights")),
+      host_(new HostCombo),
+      device_(new Combo("Device")),
+      prompt_(new QLineEdit),
+      options_(new RunOptions(this)),
+      status_(new ElidedLabel),
+      progress_(new QProgressBar) {
+    setAccessibleName("Run controls");
+    for (const auto& [button, mark] : {std::pair{run_, Mark::Play}, std::pair{stop_, Mark::Stop}}) {
+        button->setIcon(markIcon(mark, Qt::white));
+        button->setFixedWidth(74);
+    }
+    prompt_->setAccessibleName("Prompt");
+    prompt_->setFont(textFont(12));
+    prompt_->setPlaceholderText("Prompt (optional)");
+    prompt_->setMaxLength(1 << 22);
+    status_->setAccessibleName("State of the run");
+    progress_->setAccessibleName("Progress of the run");
+    progress_->setTextVisible(false);
+    progress_->setFixedWidth(130);
+    QPushButton* options = makeButton("Options");
+    QHBoxLayout* controls = makeRow(nullptr, 6);
+    controls->addWidget(run_);
+    controls->addWidget(stop_);
+    controls->addWidget(prompt_, 7);
+    controls->addWidget(weights_, 6);
+    controls->addWidget(host_, 4);
+    controls->addWidget(device_, 4);
+    controls->addWidget(options);
+    controls->addWidget(sweep_);
+    QHBoxLayout* state = makeRow(nullptr, 12, {2, 0, 0, 0});
+    state->addWidget(status_, 1);
+    state->addWidget(progress_);
+    body()->setContentsMargins(12, 10, 12, 8);
+    body()->setSpacing(7);
+    body()->addLayout(controls);
+    body()->addLayout(state);
+    showChoices(kOwnWeights);
+
+    connect(run_, &QPushButton::clicked, this, &RunBar::runAsked);
+    connect(prompt_, &QLineEdit::returnPressed, this, &RunBar::runAsked);
+    connect(stop_, &QPushButton::clicked, &engine, &EngineLink::stop);
+    connect(options, &QPushButton::clicked, this, [this, options] { options_->showUnder(*options); });
+    connect(weights_, &QComboBox::activated, this, &RunBar::chooseWeights);
+    connect(host_, &HostCombo::hostChosen, this, [this](const QString& host) {
+        engine_.connectTo(host);
+        showChoices(chosenWeights_.startsWith('-') ? chosenWeights_ : kOwnWeights);
+    });
+    for (const auto news : {&EngineLink::greeted, &EngineLink::modelsListed}) {
+        connect(&engine, news, this, [this] { showChoices(chosenWeights_); });
+    }
+}
+
+QMenu* RunBar::makeSweepMenu() {
+    auto* menu = new QMenu(this);
+    menu->addAction("Over &context", this, [this] { emit sweepAsked(SweepAxis::Context); });
+    menu->addAction("Over &batch", this, [this] { emit sweepAsked(SweepAxis::Batch); });
+    menu->addAction("Over &draft length", this, [this] { emit sweepAsked(SweepAxis::DraftLength); });
+    return menu;
+}
+
+RunRequest RunBar::request(const Deployment& deployment) const {
+    RunRequest request;
+    bool real = true;
+    if (chosenWeights_ == kDemoWeights) {
+        request.drafter.origin = WeightOrigin::Demo;
+    } else if (!chosenWeights_.startsWith('-')) {
+        request.target = {WeightOrigin::Checkpoint, chosenWeights_.toStdString()};
+    } else {
+        request = requestFor(deployment);
+        real = chosenWeights_ == kOwnWeights && (request.target.location.starts_with('/') ||
+                                                 std::ranges::any_of(engine_.models(), [&](const FoundModel& model) {
+                                                     return model.hasWeights && model.name == request.target.location;
+                                                 }));
+        for (ModelChoice* choice : {&request.target, &request.drafter}) {
+            if (chosenWeights_ == kSyntheticWeights && choice->origin != WeightOrigin::None) {
+                choice->origin = WeightOrigin::Synthetic;
+            }
+        }
+    }
+    request.device = device_->value().toStdString();
+    request.measure = {.errors = true, .backends = true, .profile = true, .limits = true};
+    // A large model on a CPU takes seconds for a step, so there the engine's own short lengths stand.
+    if (onGpu() || chosenWeights_ == kDemoWeights) {
+        request.newTokens = 128;
+    }
+    if (!prompt_->text().isEmpty()) {
+        request.prompts = {{.text = prompt_->text().toStdString()}};
+    } else if (!real && onGpu()) {
+        request.prompts = {
+            {.length = static_cast<int>(std::clamp<std::int64_t>(deployment.maxModelLen / 2, 64, 4096))}};
+    }
+    options_->applyTo(request, deployment.gpu);
+    return request;
+}
+
+QString RunBar::modelName(const Deployment& deployment) const {
+    return chosenWeights_ == kDemoWeights   ? "Demo model"
+           : chosenWeights_.startsWith('-') ? qtText(deployment.modelName)
+                                            : weights_->currentText();
+}
+
+void RunBar::chooseDemo() {
+    showChoices(kDemoWeights);
+}
+
+void RunBar::showState(const QString& idle) {
+    const bool running = engine_.running();
+    const bool focused = run_->hasFocus() || stop_->hasFocus();
+    (running ? stop_ : run_)->show();
+    if (focused) {
+        (running ? stop_ : run_)->setFocus();
+    }
+    (running ? run_ : stop_)->hide();
+    progress_->setVisible(running);
+    for (QWidget* control : std::initializer_list<QWidget*>{sweep_, weights_, host_, device_}) {
+        control->setEnabled(!running);
+    }
+    if (!running) {
+        status_->setLine(idle);
+        return;
+    }
+    const RunRecord& run = engine_.run();
+    progress_->setValue(qRound(100 * engine_.progress().fraction));
+    status_->setLine(qtText(engine_.progress().activity) + "…" +
+                     (run.result.info.device.empty() ? "" : " · " + provenanceOf(run)));
+}
+
+void RunBar::showChoices(const QString& weights) {
+    QList<Combo::Entry> entries{
+        {"This set-up's model", kOwnWeights}, {"Synthetic weights", kSyntheticWeights}, {"Demo model", kDemoWeights}};
+    for (const FoundModel& model : engine_.models()) {
+        if (model.hasWeights) {
+            entries.push_back({qtText(model.name), qtText(model.folder)});
+        }
+    }
+    if (engine_.host().isEmpty()) {
+        entries.push_back({"A checkpoint folder…", kPickWeights});
+    }
+    chosenWeights_ = weights;
+    weights_->setEntries(entries, weights);
+
+    QList<Combo::Entry> devices;
+    for (const DeviceDescription& device : engine_.hello().value_or(Hello{}).devices) {
+        const bool cpu = device.id == "cpu";
+        const Combo::Entry entry{cpu ? "CPU" : qtText(Gpu{device.name}.shortName() + " · " + device.id),
+                                 qtText(device.id)};
+        devices.insert(cpu || devices.isEmpty() || devices.back().value != "cpu" ? devices.size() : devices.size() - 1,
+                       entry);
+    }
+    if (devices.isEmpty()) {
+        devices.push_back({"Any device", "auto"});
+    }
+    const bool kept = std::ranges::find(devices, device_->value(), &Combo::Entry::value) != devices.end();
+    device_->setEntries(devices, kept ? device_->value() : devices.front().value);
+}
+
+void RunBar::chooseWeights() {
+    QString chosen = weights_->value();
+    if (chosen == kPickWeights) {
+        chosen = QFileDialog::getExistingDirectory(this, "Choose a checkpoint folder");
+    }
+    showChoices(chosen.isEmpty() ? chosenWeights_ : chosen);
+}
+
+bool RunBar::onGpu() const {
+    return device_->value().startsWith("cuda");
+}
+
+}  // namespace headcheck::ui

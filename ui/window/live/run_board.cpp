@@ -1,0 +1,227 @@
+#include "ui/window/live/run_board.h"
+
+#include <QScrollBar>
+#include <algorithm>
+
+#include "ui/content/run_content.h"
+#include "ui/content/run_plots.h"
+#include "ui/content/wording.h"
+
+namespace headcheck::ui {
+namespace {
+
+constexpr int kCardHeight = 236;
+
+Combo* addPhaseChoice(Card& card, const QString& name) {
+    auto* combo = new Combo(name);
+    combo->setFixedWidth(80);
+    combo->setProperty("look", "small");
+    card.header()->insertWidget(2, combo);
+    return combo;
+}
+
+// The user's choice stays while it is on offer; otherwise the last phase is shown.
+std::optional<Phase> offerPhases(Combo& combo, const std::vector<Phase>& phases) {
+    combo.setVisible(!phases.empty());
+    if (phases.empty()) {
+        return std::nullopt;
+    }
+    QList<Combo::Entry> entries;
+    for (const Phase phase : phases) {
+        entries.push_back({titleOf(phase), QString::number(static_cast<int>(phase))});
+    }
+    const QString picked = combo.property("picked").toString();
+    const bool offered = std::ranges::find(entries, picked, &Combo::Entry::value) != entries.end();
+    combo.setEntries(entries, offered ? picked : entries.back().value);
+    return static_cast<Phase>(combo.value().toInt());
+}
+
+}  // namespace
+
+RunBoard::RunBoard()
+    : layout_(new QGridLayout(this)),
+      tiles_(new Canvas("Headline figures")),
+      latency_(new Plot("Latency")),
+      acceptance_(new Plot("Acceptance")),
+      speedUp_(new Plot("Speed-up")),
+      errors_(new Plot("Error")),
+      layers_(new Plot("Time by layer")),
+      sweepSteps_(new Plot("Sweep")),
+      sweepPrefill_(new Plot("Sweep of the prefill")),
+      output_(new Card("Output")),
+      backends_(new Card("Our backends")),
+      notes_(new Card),
+      latencyPhase_(addPhaseChoice(*latency_, "Phase of the latency plot")),
+      backendPhase_(addPhaseChoice(*backends_, "Phase of the backends")),
+      layerPhase_(addPhaseChoice(*layers_, "Phase of the time by layer")),
+      text_(new QPlainTextEdit),
+      backendGrid_(new GridView("Our attention backends")),
+      noBackends_(makeParagraph({}, TextLook::Muted)),
+      noteText_(makeParagraph({}, TextLook::Muted)),
+      operations_(new Canvas("Time by operation")) {
+    layout_->setContentsMargins({});
+    layout_->setSpacing(10);
+    layout_->setColumnStretch(0, 1);
+    layout_->setColumnStretch(1, 1);
+    text_->setAccessibleName("Prompt and output");
+    text_->setReadOnly(true);
+    text_->setUndoRedoEnabled(false);
+    text_->setTabChangesFocus(true);
+    text_->setFont(codeFont(12));
+    text_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
+    output_->body()->addWidget(text_, 1);
+    noBackends_->setAlignment(Qt::AlignCenter);
+    backendGrid_->setTallRows(64);
+    backends_->body()->setSpacing(2);
+    backends_->body()->addWidget(backendGrid_, 1);
+    backends_->body()->addWidget(noBackends_, 1);
+    layers_->body()->addWidget(operations_);
+    notes_->body()->addWidget(noteText_);
+    for (QWidget* card : std::initializer_list<QWidget*>{tiles_, latency_, acceptance_, output_, backends_, speedUp_,
+                                                         errors_, layers_, sweepSteps_, sweepPrefill_, notes_}) {
+        card->setParent(this);
+        card->hide();
+        if (card != tiles_ && card != notes_) {
+            card->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+        }
+    }
+    for (Combo* choice : {latencyPhase_, backendPhase_, layerPhase_}) {
+        connect(choice, &QComboBox::activated, this, [this, choice] {
+            choice->setProperty("picked", choice->value());
+            showRun();
+        });
+    }
+}
+
+void RunBoard::showRuns(const RunRecord* run, const RunRecord* sweep) {
+    run_ = run != nullptr ? std::optional(*run) : std::nullopt;
+    QList<QWidget*> cards;
+    if (run != nullptr) {
+        showRun();
+        const RunInfo& info = run->result.info;
+        const bool writes = info.weights != "synthetic" && !info.extrapolated && !info.attentionOnly;
+        const std::pair<QWidget*, bool> offers[] = {
+            {tiles_, true},       {latency_, true},    {acceptance_, writes && run->drafts() && run->realWeights()},
+            {output_, writes},    {backends_, writes}, {speedUp_, run->drafts()},
+            {backends_, !writes}, {errors_, true},     {layers_, true}};
+        for (const auto& [card, applies] : offers) {
+            if (applies) {
+                cards << card;
+            }
+        }
+        if (!info.notes.empty()) {
+            cards.insert(3, notes_);
+        }
+    }
+    if (sweep != nullptr) {
+        sweepSteps_->setData(sweepPlotOf(*sweep, false));
+        sweepPrefill_->setData(sweepPlotOf(*sweep, true));
+        QList<QWidget*> plots{sweepSteps_};
+        if (sweep->sweepAxis != SweepAxis::DraftLength) {
+            plots << sweepPrefill_;
+        }
+        cards = run == nullptr || sweep->date >= run->date ? plots + cards : cards + plots;
+    }
+    arrange(cards);
+}
+
+void RunBoard::showRun() {
+    const RunRecord& run = *run_;
+    tiles_->setDrawing(tilesOf(run));
+    const bool stepping =
+        std::ranges::any_of(run.steps, [](const StepTime& step) { return step.phase != Phase::Prefill; });
+    const auto phase = offerPhases(*latencyPhase_,
+                                   stepping ? std::vector{Phase::Prefill, Phase::Decode} : std::vector{Phase::Prefill});
+    latency_->setData(latencyPlotOf(run, phase == Phase::Prefill));
+    acceptance_->setData(acceptancePlotOf(run));
+    speedUp_->setData(speedUpPlotOf(run));
+    errors_->setData(errorPlotOf(run));
+
+    const auto compared = offerPhases(*backendPhase_, comparedPhases(run.result.backends));
+    backends_->setTitle("Our backends", shortProvenanceOf(run));
+    backendGrid_->setVisible(compared.has_value());
+    noBackends_->setVisible(!compared);
+    noBackends_->setText(run.ended ? "The run ended before this was measured." : "Compared once the steps are timed.");
+    if (compared) {
+        backendGrid_->setGrid(backendGridOf(run.result.backends, *compared));
+    }
+    noteText_->setText(joined(run.result.info.notes, "\n"));
+    showText();
+    showProfile();
+}
+
+void RunBoard::showText() {
+    const RunRecord& run = *run_;
+    output_->setTitle("Output", run.drafts() ? "accepted drafts are tinted and underlined" : shortProvenanceOf(run));
+    const QString key = run.date + qtText(run.result.info.prompt) + theme().text.name();
+    QTextCursor cursor(text_->document());
+    QTextCharFormat format;
+    if (key != std::exchange(textKey_, key) || tokensShown_ > run.tokens.size()) {
+        constexpr qsizetype kMostOfPrompt = 600;
+        const QString prompt = qtText(run.result.info.prompt);
+        text_->clear();
+        tokensShown_ = 0;
+        format.setForeground(theme().muted);
+        cursor.insertText(prompt.size() > kMostOfPrompt ? "…" + prompt.right(kMostOfPrompt) : prompt, format);
+    }
+    const bool following = text_->verticalScrollBar()->value() == text_->verticalScrollBar()->maximum();
+    cursor.movePosition(QTextCursor::End);
+    cursor.beginEditBlock();
+    const bool wordless = std::ranges::all_of(run.tokens, [](const NewToken& token) { return token.text.empty(); });
+    for (; tokensShown_ < run.tokens.size() && (!wordless || run.ended); ++tokensShown_) {
+        const NewToken& token = run.tokens[tokensShown_];
+        format.setForeground(token.drafted ? theme()[Tone::Accent].ink : theme().text);
+        format.setBackground(token.drafted ? QBrush(theme()[Tone::Accent].wash) : QBrush());
+        format.setFontUnderline(token.drafted);
+        cursor.insertText(wordless ? QString("%1 ").arg(token.id) : qtText(token.text), format);
+    }
+    cursor.endEditBlock();
+    if (following) {
+        text_->verticalScrollBar()->setValue(text_->verticalScrollBar()->maximum());
+    }
+}
+
+void RunBoard::showProfile() {
+    const std::vector<Profile>& profiles = run_->result.profiles;
+    std::vector<Phase> phases;
+    for (const Phase phase : {Phase::Prefill, Phase::Draft, Phase::Verify, Phase::Decode}) {
+        if (std::ranges::find(profiles, phase, &Profile::phase) != profiles.end()) {
+            phases.push_back(phase);
+        }
+    }
+    const auto phase = offerPhases(*layerPhase_, phases);
+    const Profile* profile = phase ? &*std::ranges::find(profiles, *phase, &Profile::phase) : nullptr;
+    layers_->setData(layerPlotOf(*run_, profile));
+    operations_->setDrawing(profile != nullptr ? operationBarOf(*profile) : StackedBar());
+}
+
+// Two cards a row. The wide ones, and one that would stand alone, take a whole row.
+void RunBoard::arrange(const QList<QWidget*>& cards) {
+    if (cards == arranged_) {
+        return;
+    }
+    for (QWidget* card : std::exchange(arranged_, cards)) {
+        layout_->removeWidget(card);
+        card->setVisible(cards.contains(card));
+    }
+    for (int row = 0; row < layout_->rowCount(); ++row) {
+        layout_->setRowMinimumHeight(row, 0);
+    }
+    const auto wide = [this](const QWidget* card) {
+        return card == nullptr || card == tiles_ || card == layers_ || card == notes_;
+    };
+    for (int index = 0, row = 0; index < cards.size(); ++index, ++row) {
+        QWidget* card = cards[index];
+        const bool alone = wide(card) || wide(cards.value(index + 1));
+        layout_->addWidget(card, row, 0, 1, alone ? 2 : 1);
+        if (!alone) {
+            layout_->addWidget(cards[++index], row, 1);
+        }
+        layout_->setRowMinimumHeight(row, card == layers_ ? kCardHeight + 80 : wide(card) ? 0 : kCardHeight);
+    }
+    for (QWidget* card : cards) {
+        card->show();
+    }
+}
+
+}  // namespace headcheck::ui

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <QGridLayout>
+#include <QPlainTextEdit>
+
+#include "ui/content/run_record.h"
+#include "ui/kit/grid_view.h"
+#include "ui/kit/plot.h"
+
+namespace headcheck::ui {
+
+/// The figures of one run and of one sweep, as they arrive. It shows only the cards that apply to them.
+class RunBoard : public QWidget {
+public:
+    RunBoard();
+
+    /// Either may be null.
+    void showRuns(const RunRecord* run, const RunRecord* sweep);
+
+private:
+    void showRun();
+    void showText();
+    void showProfile();
+    void arrange(const QList<QWidget*>& cards);
+
+    std::optional<RunRecord> run_;
+    QGridLayout* layout_;
+    QList<QWidget*> arranged_;
+    Canvas* tiles_;
+    Plot* latency_;
+    Plot* acceptance_;
+    Plot* speedUp_;
+    Plot* errors_;
+    Plot* layers_;
+    Plot* sweepSteps_;
+    Plot* sweepPrefill_;
+    Card* output_;
+    Card* backends_;
+    Card* notes_;
+    Combo* latencyPhase_;
+    Combo* backendPhase_;
+    Combo* layerPhase_;
+    QPlainTextEdit* text_;
+    GridView* backendGrid_;
+    QLabel* noBackends_;
+    QLabel* noteText_;
+    Canvas* operations_;
+    /// What `text_` holds: which run, in which theme, and how many of its tokens.
+    QString textKey_;
+    std::size_t tokensShown_ = 0;
+};
+
+}  // namespace headcheck::ui

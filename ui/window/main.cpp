@@ -1,0 +1,92 @@
+#include <QApplication>
+#include <QCommandLineParser>
+#include <QSettings>
+#include <QThreadPool>
+#include <cstdio>
+#include <cstdlib>
+
+#include "app/setup/read.h"
+#include "engine/support/error.h"
+#include "engine/support/installation.h"
+#include "engine/support/text.h"
+#include "ui/content/wording.h"
+#include "ui/report/formats.h"
+#include "ui/window/main_window.h"
+
+namespace headcheck::ui {
+namespace {
+
+/// What `headcheck report` asks for, since that command has no Qt.
+int writeReport(const QString& workFile, const QString& output, const CatalogOptions& options,
+                const Theme& colours) try {
+    const Catalog catalog(options);
+    const SavedWork work = loadWork(workFile.toStdString());
+    if (work.setups.empty()) {
+        throw InputError(workFile.toStdString() + " holds no set-up.");
+    }
+    const Check whole = check(readSetup(work.setups.front().input, catalog.flagSource()), catalog);
+    std::vector<RunRecord> runs;
+    for (const Json& run : work.setups.front().runs) {
+        runs.push_back(runFromJson(run));
+    }
+    saveReport(output, reportOf(whole, lastRunOf(runs, whole.deployment.modelName)), colours);
+    return 0;
+} catch (const std::exception& error) {
+    std::printf("%s\n", printable(error.what()).c_str());
+    return 2;
+}
+
+int showWindow(const QStringList& files, const CatalogOptions& options) {
+    Appearance appearance;
+    MainWindow window(appearance, options);
+    if (files.isEmpty()) {
+        window.files().openFirst();
+    }
+    window.show();
+    QTimer::singleShot(0, &window, [&] {
+        appearance.followDesktop();
+        window.files().open(files);
+        if (window.session().input().sources.empty()) {
+            window.files().startEmpty();
+        }
+    });
+    return QApplication::exec();
+}
+
+}  // namespace
+}  // namespace headcheck::ui
+
+int main(int argc, char** argv) {
+    using namespace headcheck;
+    const QApplication application(argc, argv);
+    QApplication::setOrganizationName("headcheck");
+    QApplication::setApplicationName("window");
+    QApplication::setApplicationVersion(ui::qtText(headcheckVersion()));
+    QApplication::setDesktopFileName("headcheck");
+
+    QCommandLineParser parser;
+    parser.setApplicationDescription("Headcheck's window.");
+    parser.addHelpOption();
+    parser.addVersionOption();
+    parser.addPositionalArgument("FILE", "Saved work, or texts of a set-up that add up.", "[FILE...]");
+    parser.addOptions({{"models", "A folder of <org>--<name>/config.json, searched first.", "DIR"},
+                       {"offline", "Never ask the hub."},
+                       {"report", "Write the report on a saved FILE, and open no window.", "OUTPUT"},
+                       {"dark", "Draw that report in the dark theme."}});
+    parser.process(application);
+    CatalogOptions options{.offline = parser.isSet("offline")};
+    for (const QString& folder : parser.values("models")) {
+        options.modelFolders.emplace_back(folder.toStdString());
+    }
+    if (parser.isSet("report")) {
+        return ui::writeReport(parser.positionalArguments().value(0), parser.value("report"), options,
+                               parser.isSet("dark") ? ui::darkTheme() : ui::lightTheme());
+    }
+    const int status = ui::showWindow(parser.positionalArguments(), options);
+    // The jobs that run programs have been told to stop. One that waits for the hub is not worth waiting for.
+    if (!QThreadPool::globalInstance()->waitForDone(1500)) {
+        QSettings().sync();
+        std::_Exit(status);
+    }
+    return status;
+}

@@ -1,0 +1,252 @@
+#include "ui/window/main_window.h"
+
+#include <QActionGroup>
+#include <QApplication>
+#include <QClipboard>
+#include <QCloseEvent>
+#include <QMenuBar>
+#include <QScreen>
+#include <QSettings>
+
+#include "ui/window/confirm_dialog.h"
+#include "ui/window/help_dialogs.h"
+#include "ui/window/live/live_page.h"
+#include "ui/window/settings.h"
+
+namespace headcheck::ui {
+
+MainWindow::MainWindow(Appearance& appearance, const CatalogOptions& options)
+    : appearance_(appearance),
+      session_(options),
+      files_(session_, *this),
+      exports_(session_, *this),
+      examples_(new QMenu("E&xamples", this)),
+      panel_(new SetupPanel(session_, examples_)),
+      workspace_(new Workspace(session_, engine_, makeStarters())),
+      splitter_(new QSplitter),
+      name_(new ElidedLabel) {
+    setWindowIcon(QIcon(applicationIconPath()));
+    setAcceptDrops(true);
+    setMinimumSize(1024, 600);
+    splitter_->addWidget(panel_);
+    splitter_->addWidget(workspace_);
+    splitter_->setChildrenCollapsible(false);
+    splitter_->setHandleWidth(1);
+    splitter_->setStretchFactor(1, 1);
+    setCentralWidget(splitter_);
+    setMenuWidget(makeHeader());
+    restoreSettings();
+    showName();
+    setFocus();
+
+    saying_.setSingleShot(true);
+    saying_.setInterval(6000);
+    connect(&saying_, &QTimer::timeout, this, &MainWindow::showName);
+    connect(&session_, &Session::said, this, &MainWindow::say);
+    connect(&session_, &Session::modifiedChanged, this, &MainWindow::showName);
+    connect(&session_, &Session::opened, &engine_, &EngineLink::abandon);
+    connect(&files_, &WorkFiles::nameChanged, this, [this] {
+        saying_.stop();
+        showName();
+    });
+    connect(&session_.checker(), &Checker::askingHub, this,
+            [this](const QString& name) { say("Asking the hub for the config of " + name + "…"); });
+    connect(examples_, &QMenu::aboutToShow, this, [this] { files_.fillExamples(*examples_); });
+    connect(panel_->editor(), &SetupEditor::received, this, [this](const QMimeData* data) { files_.receive(*data); });
+    connect(workspace_->advice(), &AdvicePane::placeAsked, panel_, &SetupPanel::goTo);
+    connect(workspace_->advice(), &AdvicePane::copyCommandAsked, exports_.copyCommand(), &QAction::trigger);
+    connect(workspace_->verdict()->confirmButton(), &QPushButton::clicked, this, &MainWindow::confirm);
+}
+
+MainWindow::~MainWindow() {
+    // The widgets refer to the members, so they must go first.
+    qDeleteAll(findChildren<QDialog*>(Qt::FindDirectChildrenOnly));
+    delete takeCentralWidget();
+}
+
+QWidget* MainWindow::makeHeader() {
+    auto* menus = new QMenuBar;
+    menus->setNativeMenuBar(false);
+    menus->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Fixed);
+    fillFileMenu(*menus->addMenu("&File"));
+    fillEditMenu(*menus->addMenu("&Edit"));
+    fillViewMenu(*menus->addMenu("&View"));
+    fillRunMenu(*menus->addMenu("&Run"));
+    fillHelpMenu(*menus->addMenu("&Help"));
+    auto* logo = new QLabel;
+    logo->setPixmap(windowIcon().pixmap(24));
+    QLabel* title = makeLabel("Headcheck");
+    title->setFont(textFont(15, QFont::Bold));
+    name_->setAccessibleName("Status");
+    name_->setAlignment(Qt::AlignHCenter);
+    QPushButton* copy = makeButton("Copy as image");
+    copy->setToolTip("Copies the report, ready to post");
+    connect(copy, &QPushButton::clicked, exports_.copyImage(), &QAction::trigger);
+    connect(exports_.copyImage(), &QAction::enabledChanged, copy, &QWidget::setEnabled);
+
+    auto* header = new QFrame;
+    header->setProperty("look", "bar");
+    QHBoxLayout* row = makeRow(header, 6, {12, 7, 12, 7});
+    row->addWidget(logo);
+    row->addWidget(title);
+    row->addSpacing(10);
+    row->addWidget(menus, 0, Qt::AlignVCenter);
+    row->addWidget(name_, 1);
+    row->addWidget(makeMenuButton("Export", exports_.launchMenu()));
+    row->addWidget(makeMenuButton("Report", exports_.reportMenu()));
+    row->addWidget(copy);
+    return header;
+}
+
+QList<QPushButton*> MainWindow::makeStarters() {
+    QPushButton* pasteButton = makeButton("Paste", ButtonLook::Primary);
+    QPushButton* open = makeButton("Open a file…");
+    connect(pasteButton, &QPushButton::clicked, this, [this] { paste(false); });
+    connect(open, &QPushButton::clicked, &files_, &WorkFiles::askAndOpen);
+    return {pasteButton, open, makeMenuButton("Examples", examples_)};
+}
+
+void MainWindow::fillFileMenu(QMenu& menu) {
+    menu.addAction("&New", QKeySequence::New, &files_, &WorkFiles::startEmpty);
+    menu.addAction("&Open…", QKeySequence::Open, &files_, &WorkFiles::askAndOpen);
+    menu.addAction("Use a &model's folder…", &files_, &WorkFiles::askAndOpenFolder);
+    QMenu* recent = menu.addMenu("Open &recent");
+    connect(recent, &QMenu::aboutToShow, this, [this, recent] { files_.fillRecent(*recent); });
+    menu.addMenu(examples_);
+    menu.addSeparator();
+    menu.addAction("&Save", QKeySequence::Save, &files_, &WorkFiles::save);
+    menu.addAction("Save &as…", QKeySequence("Ctrl+Shift+S"), &files_, &WorkFiles::saveAs);
+    menu.addMenu(exports_.launchMenu());
+    menu.addMenu(exports_.reportMenu());
+    menu.addSeparator();
+    menu.addAction("&Quit", QKeySequence("Ctrl+Q"), this, &QWidget::close);
+}
+
+void MainWindow::fillEditMenu(QMenu& menu) {
+    QAction* undo = session_.history().createUndoAction(this, "&Undo");
+    QAction* redo = session_.history().createRedoAction(this, "&Redo");
+    undo->setShortcuts(QKeySequence::Undo);
+    redo->setShortcuts({QKeySequence("Ctrl+Shift+Z"), QKeySequence("Ctrl+Y")});
+    menu.addActions({undo, redo});
+    menu.addSeparator();
+    menu.addAction("&Paste a set-up", QKeySequence::Paste, this, [this] { paste(false); });
+    menu.addAction("Paste and &add to this one", QKeySequence("Ctrl+Shift+V"), this, [this] { paste(true); });
+    menu.addAction("Edit the &text", QKeySequence("Ctrl+L"), this, [this] { panel_->editor()->setFocus(); });
+    menu.addSeparator();
+    menu.addAction("Apply the first &fix", QKeySequence("Ctrl+Return"), this,
+                   [this] { workspace_->advice()->applyFix(0); });
+}
+
+void MainWindow::fillViewMenu(QMenu& menu) {
+    int tab = 0;
+    for (const char* title : Workspace::kTabTitles) {
+        menu.addAction(QString("&") + title, QKeySequence(QString("Ctrl+%1").arg(tab + 1)), this,
+                       [this, tab] { workspace_->showTab(tab); });
+        ++tab;
+    }
+    menu.addSeparator();
+    menu.addAction("&Fold or unfold the findings", QKeySequence("Ctrl+J"), this,
+                   [this] { workspace_->toggleAdvice(); });
+    QMenu* themes = menu.addMenu("&Theme");
+    auto* group = new QActionGroup(this);
+    for (const auto& [title, choice] :
+         {std::pair{"As the &system", "system"}, {"&Light", "light"}, {"&Dark", "dark"}}) {
+        QAction* action = themes->addAction(title, this, [this, name = QString(choice)] { appearance_.choose(name); });
+        action->setCheckable(true);
+        action->setChecked(appearance_.choice() == choice);
+        group->addAction(action);
+    }
+}
+
+void MainWindow::fillRunMenu(QMenu& menu) {
+    const auto start = [this](std::optional<SweepAxis> sweep) {
+        return [this, sweep] {
+            if (session_.check() != nullptr) {
+                workspace_->showLivePage().run(sweep);
+            }
+        };
+    };
+    menu.addAction("&Run", this, start({}))->setShortcuts({QKeySequence("Ctrl+R"), QKeySequence("F5")});
+    menu.addAction("&Stop", QKeySequence("Ctrl+."), &engine_, &EngineLink::stop);
+    menu.addSeparator();
+    menu.addAction("Sweep over &context", this, start(SweepAxis::Context));
+    menu.addAction("Sweep over &batch", this, start(SweepAxis::Batch));
+    menu.addAction("Sweep over &draft length", this, start(SweepAxis::DraftLength));
+    menu.addSeparator();
+    menu.addAction("Confirm with the &installed vLLM…", this, &MainWindow::confirm);
+}
+
+void MainWindow::fillHelpMenu(QMenu& menu) {
+    menu.addAction("&Keys and gestures", QKeySequence("F1"), this, [this] { showKeys(this); });
+    menu.addAction("&About Headcheck", this, [this] { showAbout(this); });
+}
+
+void MainWindow::paste(bool alwaysAdd) {
+    if (const QMimeData* data = QApplication::clipboard()->mimeData()) {
+        files_.receive(*data, alwaysAdd);
+    }
+}
+
+void MainWindow::confirm() {
+    if (session_.check() != nullptr) {
+        (new ConfirmDialog(session_, engine_.host(), this))->open();
+    }
+}
+
+void MainWindow::say(const QString& text) {
+    name_->setFont(textFont(12, QFont::Medium));
+    name_->setTone(Tone::Accent);
+    name_->setLine(text);
+    saying_.start();
+}
+
+void MainWindow::showName() {
+    const QString name = files_.name().isEmpty() ? "Untitled" : files_.name();
+    setWindowTitle(name + "[*] – Headcheck");
+    setWindowModified(session_.modified());
+    if (!saying_.isActive()) {
+        name_->setFont(textFont(12));
+        name_->setTone(Tone::Neutral);
+        name_->setLine(session_.modified() ? name + " · not saved" : name);
+    }
+}
+
+void MainWindow::restoreSettings() {
+    const QSettings stored;
+    if (!restoreGeometry(stored.value(settings::kGeometry).toByteArray())) {
+        resize(QSize(1440, 900).boundedTo(screen()->availableSize()));
+    }
+    const int panel = stored.value(settings::kPanelWidth, width() >= 1400 ? 384 : 336).toInt();
+    splitter_->setSizes({panel, width() - panel});
+    workspace_->setAdviceHeight(stored.value(settings::kAdviceHeight).toInt());
+    workspace_->showTab(stored.value(settings::kPage).toInt());
+}
+
+void MainWindow::closeEvent(QCloseEvent* event) {
+    if (!files_.mayDiscard()) {
+        event->ignore();
+        return;
+    }
+    QSettings stored;
+    stored.setValue(settings::kFormatKey, settings::kFormat);
+    stored.setValue(settings::kGeometry, saveGeometry());
+    stored.setValue(settings::kPanelWidth, panel_->width());
+    stored.setValue(settings::kAdviceHeight, workspace_->adviceHeight());
+    stored.setValue(settings::kPage, workspace_->tab());
+    event->accept();
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
+    if (event->source() == nullptr && (event->mimeData()->hasUrls() || event->mimeData()->hasText())) {
+        event->setDropAction(Qt::CopyAction);
+        event->accept();
+    }
+}
+
+void MainWindow::dropEvent(QDropEvent* event) {
+    event->setDropAction(Qt::CopyAction);
+    event->accept();
+    files_.receive(*event->mimeData());
+}
+
+}  // namespace headcheck::ui

@@ -1,0 +1,72 @@
+#include "ui/window/pages/backends_page.h"
+
+#include "ui/content/controls.h"
+#include "ui/content/matrix_content.h"
+#include "ui/content/wording.h"
+
+namespace headcheck::ui {
+
+BackendsPage::BackendsPage(Session& session)
+    : PageView(session),
+      strip_(new Canvas("Layers")),
+      matrix_(new GridView("Backend matrix")),
+      explanation_(makeParagraph({}, TextLook::Muted)),
+      fold_(makeButton({}, ButtonLook::Quiet)) {
+    auto* card = new Card;
+    matrix_->setTallRows(84);
+    explanation_->setAccessibleName("Explanation of the cell");
+    fold_->setAccessibleName("Backends that cannot apply");
+    QHBoxLayout* foot = makeRow(nullptr, 16);
+    foot->addWidget(explanation_, 1);
+    foot->addWidget(fold_, 0, Qt::AlignTop);
+    card->body()->setContentsMargins(16, 12, 14, 8);
+    card->body()->setSpacing(6);
+    card->body()->addWidget(strip_);
+    card->body()->addWidget(matrix_, 1);
+    card->body()->addLayout(foot);
+    makeColumn(this, 0)->addWidget(makeScrolling(card));
+
+    connect(matrix_, &GridView::cellSelected, this, &BackendsPage::explain);
+    connect(matrix_, &GridView::cellPicked, this, &BackendsPage::force);
+    connect(fold_, &QPushButton::clicked, this, [this] {
+        unfolded_ = !unfolded_;
+        refresh();
+    });
+}
+
+void BackendsPage::showCheck(const Check& check) {
+    const auto folded = std::ssize(foldedBackends(check.verdict));
+    strip_->setDrawing(stripOf(check.verdict));
+    matrix_->setGrid(matrixOf(check.verdict, unfolded_));
+    matrix_->setVisible(!check.verdict.layers.empty());
+    fold_->setVisible(folded > 0);
+    fold_->setText(QString("%1 %2 that cannot apply").arg(unfolded_ ? "Hide" : "Show").arg(folded));
+    fold_->setIcon(markIcon(unfolded_ ? Mark::Up : Mark::Right));
+    explain();
+}
+
+void BackendsPage::explain() {
+    const QModelIndex at = matrix_->currentIndex();
+    explanation_->setAlignment(matrix_->isHidden() ? Qt::AlignCenter : Qt::AlignLeft | Qt::AlignVCenter);
+    if (matrix_->isHidden()) {
+        explanation_->setText("No backend can be judged for this set-up. The findings below say why.");
+    } else if (at.row() > 0 && at.column() > 0) {
+        explanation_->setText(matrix_->grid().rows[at.row()][at.column()].explanation);
+    } else {
+        explanation_->setText("Select a cell for vLLM's reasons. A double click, or Enter, forces that backend.");
+    }
+}
+
+void BackendsPage::force(int row, int column) {
+    const Check* check = session().check();
+    if (check == nullptr || row < 1 || column < 1 || row > std::ssize(check->verdict.layers)) {
+        return;
+    }
+    const QString backend = matrix_->grid().rows[0][column].title;
+    const bool own = check->verdict.layers[row - 1].kind.drafter && drafterTakesBackend(*check);
+    emit session().said(QString("%1 is forced for %2.").arg(backend, own ? "the drafter" : "the whole model"));
+    session().apply((own ? drafterBackendChanges : backendChanges)(*check, backend.toStdString()),
+                    "forcing " + backend);
+}
+
+}  // namespace headcheck::ui

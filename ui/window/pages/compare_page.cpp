@@ -1,0 +1,162 @@
+#include "ui/window/pages/compare_page.h"
+
+#include <algorithm>
+#include <map>
+
+#include "app/setup/read.h"
+#include "ui/content/comparison.h"
+#include "ui/content/run_content.h"
+#include "ui/content/verdict_content.h"
+#include "ui/content/wording.h"
+
+namespace headcheck::ui {
+namespace {
+
+struct Side {
+    Input input;
+    std::vector<Change> changes;
+};
+
+std::vector<Trait> traitsOfSide(const Side& side, const Catalog& catalog) {
+    try {
+        return traitsOf(
+            check(applyChanges(readSetup(side.input, catalog.flagSource()), side.changes), catalog, WithFixes::No));
+    } catch (const std::exception& error) {
+        return {{"Outcome", error.what(), {}, Tone::Warning}};
+    }
+}
+
+}  // namespace
+
+ComparePage::ComparePage(Session& session)
+    : PageView(session),
+      subject_(new Combo("What to compare")),
+      left_(new Combo("Side A")),
+      right_(new Combo("Side B")),
+      keep_(makeButton("Keep this set-up")),
+      remark_(makeParagraph({}, TextLook::Muted)),
+      grid_(new GridView("Comparison")),
+      plot_(new Plot("Latency of both runs")) {
+    subject_->setEntries({{"Set-ups", "setups"}, {"Runs", "runs"}}, "setups");
+    subject_->setFixedWidth(92);
+    keep_->setToolTip("Keeps a copy to compare with after you change the set-up. It is saved with the file.");
+    QHBoxLayout* bar = makeRow(nullptr, 8);
+    bar->addWidget(subject_);
+    bar->addWidget(makeLabel("A", TextLook::Caption));
+    bar->addWidget(left_, 1);
+    bar->addWidget(makeLabel("B", TextLook::Caption));
+    bar->addWidget(right_, 1);
+    bar->addWidget(keep_);
+    auto* card = new Card;
+    card->body()->addLayout(bar);
+    card->body()->addWidget(remark_);
+    card->body()->addWidget(grid_);
+    card->body()->addStretch();
+    plot_->setMinimumHeight(240);
+    auto* content = new QWidget;
+    QVBoxLayout* column = makeColumn(content, 10);
+    column->addWidget(card, 1);
+    column->addWidget(plot_);
+    makeColumn(this, 0)->addWidget(makeScrolling(content));
+
+    connect(subject_, &QComboBox::activated, this, &ComparePage::refresh);
+    for (Combo* side : {left_, right_}) {
+        connect(side, &QComboBox::activated, this, [this] {
+            pickedLeft_ = left_->value();
+            pickedRight_ = right_->value();
+            refresh();
+        });
+    }
+    connect(keep_, &QPushButton::clicked, this, [this, &session] {
+        if (const Check* check = session.check()) {
+            pickedLeft_ = QString("kept %1").arg(session.kept().size());
+            pickedRight_ = "now";
+            session.keep(QString("%1, %2, vLLM %3")
+                             .arg(shortModelName(check->deployment.modelName), gpuText(check->deployment),
+                                  qtText(check->deployment.version)));
+        }
+    });
+    connect(&session, &Session::extrasChanged, this, &ComparePage::refresh);
+    connect(&session.checker(), &Checker::fixesFound, this, &ComparePage::refresh);
+}
+
+void ComparePage::showCheck(const Check& check) {
+    const bool runs = subject_->value() == "runs";
+    keep_->setVisible(!runs);
+    if (runs) {
+        compareRuns();
+    } else if (session().checker().hasFixes()) {
+        compareSetups(check);
+    }
+}
+
+void ComparePage::compareSetups(const Check& check) {
+    QList<Combo::Entry> entries;
+    std::map<QString, Side> sides;
+    const auto add = [&](const QString& key, const QString& title, Side side) {
+        entries.push_back({title, key});
+        sides[key] = std::move(side);
+    };
+    add("now", "This set-up", {check.setup.input()});
+    const bool edited = session().openedInput() != session().input() && !session().openedInput().sources.empty();
+    add("opened", "As it was opened", {session().openedInput()});
+    for (std::size_t index = 0; index < check.fixes.size(); ++index) {
+        add(QString("fix %1").arg(index), "Fixed: " + qtText(check.fixes[index].summary),
+            {check.setup.input(), check.fixes[index].changes});
+    }
+    for (std::size_t index = 0; index < session().kept().size(); ++index) {
+        const SavedSetup& kept = session().kept()[index];
+        add(QString("kept %1").arg(index), QString("Kept %1: %2").arg(index + 1).arg(qtText(kept.name)), {kept.input});
+    }
+    const bool withFix = !edited && !check.fixes.empty();
+    offer(entries, withFix || session().openedInput().sources.empty() ? "now" : "opened", withFix ? "fix 0" : "now");
+    plot_->hide();
+    job_.start([this, left = sides.at(left_->value()), right = sides.at(right_->value()),
+                leftName = "A · " + left_->currentText(), rightName = "B · " + right_->currentText(),
+                catalog = session().checker().usedCatalog()] {
+        return [this, grid = comparisonOf(leftName, traitsOfSide(left, *catalog), rightName,
+                                          traitsOfSide(right, *catalog))] { showGrid(grid); };
+    });
+}
+
+void ComparePage::compareRuns() {
+    job_.cancel();
+    const std::vector<RunRecord>& runs = session().runs();
+    QList<Combo::Entry> entries;
+    for (std::size_t index = 0; index < runs.size(); ++index) {
+        if (!runs[index].sweepAxis) {
+            entries.prepend({titleOf(runs[index]), QString::number(index)});
+        }
+    }
+    plot_->setVisible(entries.size() > 1);
+    if (entries.size() < 2) {
+        offer({{"No run", ""}}, {}, {});
+        showGrid({});
+        remark_->setText("Make two runs on the Live run page, and they can be compared here.");
+        return;
+    }
+    offer(entries, entries[1].value, entries[0].value);
+    const RunRecord& left = runs[left_->value().toInt()];
+    const RunRecord& right = runs[right_->value().toInt()];
+    showGrid(
+        comparisonOf("A · " + left_->currentText(), traitsOf(left), "B · " + right_->currentText(), traitsOf(right)));
+    plot_->setData(latencyComparisonOf(left, right));
+}
+
+void ComparePage::offer(const QList<Combo::Entry>& entries, const QString& left, const QString& right) {
+    const auto listed = [&entries](const QString& key) {
+        return std::ranges::find(entries, key, &Combo::Entry::value) != entries.end();
+    };
+    const bool picked = listed(pickedLeft_) && listed(pickedRight_);
+    left_->setEntries(entries, picked ? pickedLeft_ : left);
+    right_->setEntries(entries, picked ? pickedRight_ : right);
+}
+
+void ComparePage::showGrid(const Grid& grid) {
+    const int differences = differencesIn(grid);
+    grid_->setGrid(grid);
+    remark_->setText(differences > 0 ? counted(differences, "difference") + ", marked ≠ and listed first."
+                                     : "The two are alike. Change the set-up, and the differences show here.");
+}
+
+}  // namespace headcheck::ui

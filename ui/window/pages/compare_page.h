@@ -1,0 +1,36 @@
+#pragma once
+
+#include "ui/kit/grid_view.h"
+#include "ui/kit/plot.h"
+#include "ui/window/pages/page_view.h"
+
+namespace headcheck::ui {
+
+/// Two set-ups, or two runs, side by side.
+class ComparePage : public PageView {
+public:
+    explicit ComparePage(Session& session);
+
+protected:
+    void showCheck(const Check& check) override;
+
+private:
+    void compareSetups(const Check& check);
+    void compareRuns();
+    void offer(const QList<Combo::Entry>& entries, const QString& left, const QString& right);
+    void showGrid(const Grid& grid);
+
+    Combo* subject_;
+    Combo* left_;
+    Combo* right_;
+    QPushButton* keep_;
+    QLabel* remark_;
+    GridView* grid_;
+    Plot* plot_;
+    /// What the user picked; until then the page picks what is most telling.
+    QString pickedLeft_;
+    QString pickedRight_;
+    LatestJob job_;
+};
+
+}  // namespace headcheck::ui

@@ -1,0 +1,112 @@
+#include "ui/window/pages/releases_page.h"
+
+#include <QSettings>
+#include <map>
+
+#include "app/catalog/release.h"
+#include "engine/support/error.h"
+#include "ui/content/wording.h"
+#include "ui/window/settings.h"
+
+namespace headcheck::ui {
+
+ReleasesPage::ReleasesPage(Session& session)
+    : PageView(session),
+      card_(new Card("Every recorded release")),
+      gpuMenu_(new QMenu(this)),
+      grid_(new GridView("Releases by GPUs")),
+      explanation_(makeParagraph("Judging every release…", TextLook::Muted)),
+      turnsCard_(new Card("What changes")),
+      turns_(new Canvas("What changes")) {
+    const QStringList usual{"RTX 3090", "RTX 5090", "RTX PRO 6000", "H100", "B200"};
+    for (const QString& name : QSettings().value(settings::kComparedGpus, usual).toStringList()) {
+        try {
+            otherGpus_ << qtText(session.checker().localCatalog()->gpu(name.toStdString()).gpu.name);
+        } catch (const InputError&) {
+            continue;  // A profile that has been removed since.
+        }
+    }
+    card_->header()->addWidget(makeMenuButton("GPUs", gpuMenu_, ButtonLook::Quiet));
+    card_->body()->setSpacing(4);
+    card_->body()->addWidget(grid_);
+    card_->body()->addWidget(explanation_);
+    turnsCard_->body()->addWidget(turns_);
+    turnsCard_->body()->addStretch();
+    auto* content = new QWidget;
+    QVBoxLayout* column = makeColumn(content, 10);
+    column->addWidget(card_);
+    column->addWidget(turnsCard_, 1);
+    makeColumn(this, 0)->addWidget(makeScrolling(content));
+
+    connect(gpuMenu_, &QMenu::aboutToShow, this, &ReleasesPage::fillGpuMenu);
+    connect(grid_, &GridView::cellSelected, this, &ReleasesPage::showSelection);
+    connect(grid_, &GridView::cellPicked, this, &ReleasesPage::pick);
+}
+
+void ReleasesPage::showCheck(const Check& check) {
+    std::vector<std::string> gpus{check.deployment.gpu.name};
+    for (const QString& name : std::as_const(otherGpus_)) {
+        if (name.toStdString() != gpus.front()) {
+            gpus.push_back(name.toStdString());
+        }
+    }
+    card_->setTitle("Every recorded release",
+                    QString("on %1; the solid cell is this set-up").arg(counted(check.deployment.gpus, "GPU")));
+    const Checker& checker = session().checker();
+    job_.start([this, gpus, own = checker.check(), catalog = checker.usedCatalog(), local = checker.localCatalog()] {
+        return [this, survey = surveyReleases(*own, *catalog, gpus)] {
+            survey_ = survey;
+            grid_->setGrid(survey_.grid);
+            showSelection();
+        };
+    });
+}
+
+void ReleasesPage::fillGpuMenu() {
+    gpuMenu_->clear();
+    qDeleteAll(gpuMenu_->findChildren<QMenu*>(Qt::FindDirectChildrenOnly));
+    std::map<int, std::vector<Gpu>> byCapability;
+    for (const Gpu& gpu : session().checker().localCatalog()->gpus().all()) {
+        byCapability[gpu.capability].push_back(gpu);
+    }
+    for (const auto& [capability, gpus] : byCapability) {
+        QMenu* group = gpuMenu_->addMenu(QString("sm_%1\t%2…").arg(capability).arg(qtText(gpus.front().shortName())));
+        for (const Gpu& gpu : gpus) {
+            const QString name = qtText(gpu.name);
+            QAction* action = group->addAction(qtText(gpu.shortName()), this, [this, name] {
+                if (otherGpus_.removeAll(name) == 0) {
+                    otherGpus_ << name;
+                }
+                QSettings().setValue(settings::kComparedGpus, otherGpus_);
+                refresh();
+            });
+            action->setCheckable(true);
+            action->setChecked(otherGpus_.contains(name));
+        }
+    }
+}
+
+void ReleasesPage::showSelection() {
+    const QModelIndex at = grid_->currentIndex();
+    const bool selected = at.row() > 0 && at.column() > 0;
+    const int row = selected ? at.row() : 1;
+    explanation_->setText(selected
+                              ? survey_.grid.rows[row][at.column()].explanation
+                              : "Select a cell for its verdict. A double click, or Enter, moves the set-up there.");
+    turnsCard_->setTitle("What changes", "on the " + survey_.grid.rows[row][0].title);
+    turns_->setDrawing(survey_.turns[row - 1]);
+}
+
+void ReleasesPage::pick(int row, int column) {
+    if (row < 1 || column < 1) {
+        return;
+    }
+    std::vector<Change> changes{Change::setRelease(survey_.versions[column - 1])};
+    if (row > 1) {
+        changes.push_back(Change::setGpu(survey_.gpus[row - 1]));
+        grid_->setCurrentIndex(grid_->model()->index(1, column));
+    }
+    session().apply(changes, "changing the release");
+}
+
+}  // namespace headcheck::ui

@@ -1,0 +1,259 @@
+#include "ui/window/setup_controls.h"
+
+#include <algorithm>
+
+#include "app/catalog/release.h"
+#include "engine/support/error.h"
+#include "ui/content/controls.h"
+#include "ui/content/wording.h"
+
+namespace headcheck::ui {
+namespace {
+
+using Entries = QList<Combo::Entry>;
+
+Entries numberEntries(std::initializer_list<int> numbers, const QString& form) {
+    Entries entries;
+    for (const int number : numbers) {
+        entries.push_back({form.arg(number), QString::number(number)});
+    }
+    return entries;
+}
+
+// Powers of two and the halves between them.
+std::vector<double> doublings(std::int64_t first, std::int64_t last) {
+    std::vector<double> stops;
+    for (std::int64_t value = first; value < last; value *= 2) {
+        stops.push_back(static_cast<double>(value));
+        if (value > 1 && value * 3 / 2 < last) {
+            stops.push_back(static_cast<double>(value) * 1.5);
+        }
+    }
+    stops.push_back(static_cast<double>(last));
+    return stops;
+}
+
+Entries backendEntries(const Check& check) {
+    Entries entries{{"Automatic", ""}};
+    if (!check.verdict.layers.empty()) {
+        std::vector<Cell> cells = check.verdict.layers.front().cells;
+        std::ranges::stable_partition(cells, [](const Cell& cell) { return cell.state != CellState::Inapplicable; });
+        for (const Cell& cell : cells) {
+            entries.push_back({qtText(cell.backend), qtText(cell.backend)});
+        }
+    }
+    return entries;
+}
+
+// A name that is not listed, such as a folder, gets an entry that shows its last part.
+void showModel(Combo& combo, Entries entries, const std::string& name) {
+    if (std::ranges::find(entries, qtText(name), &Combo::Entry::value) == entries.end()) {
+        entries.prepend({shortModelName(name), qtText(name)});
+    }
+    combo.setEntries(entries, qtText(name));
+}
+
+}  // namespace
+
+SetupControls::SetupControls(Session& session) : session_(session), form_(new QFormLayout(this)) {
+    using Name = const std::string&;
+    const auto one = [](Change (*make)(std::string)) {
+        return [make](const Check&, Name value) { return std::vector{make(value)}; };
+    };
+    form_->setContentsMargins({});
+    form_->setHorizontalSpacing(10);
+    form_->setVerticalSpacing(5);
+    addRow("Service", service_ = new Combo("Service"));
+    addRow("Model", model_ = makeChoice("Model", one(&Change::setModel)));
+    drafter_ = makeChoice("Drafter", [this](const Check&, Name name) {
+        return drafterChanges(name, name.empty() ? nullptr : session_.checker().localCatalog()->knownModel(name).get());
+    });
+    draftLength_ = makeChoice("Draft length", [](const Check&, Name tokens) {
+        return std::vector{Change::setKey("speculative-config", "num_speculative_tokens", std::stoi(tokens))};
+    });
+    addRow("Drafter", drafter_, draftLength_);
+    gpuCount_ = makeChoice("GPU count", [](const Check&, Name count) { return gpuCountChanges(std::stoi(count)); });
+    addRow("GPUs", gpu_ = makeChoice("GPU", one(&Change::setGpu)), gpuCount_);
+    addRow("vLLM", release_ = makeChoice("vLLM release", one(&Change::setRelease)));
+    addRow("Backend", backend_ = makeChoice("Backend", backendChanges));
+    addRow("For drafter", drafterBackend_ = makeChoice("Drafter's backend", drafterBackendChanges));
+    addRow("KV cache", cache_ = makeChoice("KV cache type", [](const Check&, Name type) {
+                           return std::vector{type == "auto" ? Change::dropFlag("kv-cache-dtype")
+                                                             : Change::setFlag("kv-cache-dtype", type)};
+                       }));
+    addRow("Inputs", inputs_ = makeChoice("Inputs", [](const Check& check, Name inputs) {
+                         return inputChanges(check, inputs == "text");
+                     }));
+    addRow("Context", context_ = makeSlider("Context", "max-model-len"));
+    addRow("Batch tokens", batchTokens_ = makeSlider("Batch tokens", "max-num-batched-tokens"));
+    addRow("Sequences", sequences_ = makeSlider("Sequences", "max-num-seqs"));
+    addRow("Utilization", utilization_ = makeSlider("Utilization", "gpu-memory-utilization"));
+    form_->setRowVisible(service_, false);
+    setEnabled(false);
+
+    connect(service_, &QComboBox::activated, this, [this] {
+        Input input = session_.input();
+        input.overrides.service = service_->value().toStdString();
+        session_.edit(std::move(input), "choosing a service");
+    });
+    connect(&session.checker(), &Checker::checked, this, &SetupControls::showCheck);
+    connect(&session, &Session::opened, this, [this] { shown_.reset(); });
+}
+
+SetupControls::Choices SetupControls::choicesOf(const Catalog& catalog) {
+    Choices choices;
+    for (const std::string& id : catalog.modelIds()) {
+        try {
+            if (const auto model = catalog.knownModel(id)) {
+                const QString owner = qtText(id).section('/', 0, -2);
+                (model->spec.drafter ? choices.drafters : choices.models)
+                    .push_back({shortModelName(id) + (owner.isEmpty() ? "" : " · " + owner), qtText(id)});
+            }
+        } catch (const InputError&) {
+            continue;  // A folder with a bad config is no choice; naming it in the text tells what is wrong.
+        }
+    }
+    const auto byText = [](const Combo::Entry& entry) { return entry.text.toLower(); };
+    std::ranges::sort(choices.models, {}, byText);
+    std::ranges::sort(choices.drafters.begin() + 1, choices.drafters.end(), {}, byText);
+    for (const std::vector<Gpu>* gpus : {&catalog.localGpus(), &catalog.gpus().all()}) {
+        for (const Gpu& gpu : *gpus) {
+            if (std::ranges::find(choices.gpus, qtText(gpu.name), &Combo::Entry::value) == choices.gpus.end()) {
+                choices.gpus.append(
+                    {qtText(gpu.shortName()) + (gpus == &catalog.localGpus() ? " (here)" : ""), qtText(gpu.name)});
+            }
+        }
+    }
+    for (const std::string& version : catalog.releaseVersions()) {
+        choices.releases.prepend({qtText(version), qtText(version)});
+    }
+    return choices;
+}
+
+Combo* SetupControls::makeChoice(const QString& name, const Changes& changes) {
+    auto* combo = new Combo(name);
+    connect(combo, &QComboBox::activated, this, [this, combo, name, changes] {
+        if (shown_ && combo->changed()) {
+            session_.apply(changes(*shown_, combo->value().toStdString()), "changing " + name);
+        }
+    });
+    return combo;
+}
+
+ValueSlider* SetupControls::makeSlider(const QString& name, const std::string& flag) {
+    auto* slider = new ValueSlider(name);
+    connect(slider, &ValueSlider::chosen, this, [this, name, flag](const QString& text) {
+        const Json number = Json::parse(text.toStdString(), nullptr, false);
+        const Json value = text.isEmpty() ? Json() : number.is_number() ? number : Json(text.toStdString());
+        session_.apply({Change::setFlag(flag, value)}, "changing " + name, true);
+    });
+    return slider;
+}
+
+void SetupControls::addRow(const QString& label, QWidget* field, Combo* second) {
+    QLabel* title = makeLabel(label, TextLook::Muted);
+    title->setBuddy(field);
+    title->setMinimumHeight(26);
+    if (second == nullptr) {
+        form_->addRow(title, field);
+        return;
+    }
+    QHBoxLayout* pair = makeRow(nullptr, 5);
+    second->setFixedWidth(58);
+    pair->addWidget(field, 1);
+    pair->addWidget(second);
+    form_->addRow(title, pair);
+}
+
+void SetupControls::showCheck() {
+    if (session_.check() != nullptr) {
+        shown_ = session_.checker().check();
+    }
+    setEnabled(shown_ != nullptr);
+    if (!shown_) {
+        return;
+    }
+    showNames(*shown_);
+    showOptions(*shown_);
+    // Reading every model's config is left until the first verdict is out.
+    if (choices_.releases.isEmpty() && !listing_.busy()) {
+        listing_.start([this, catalog = session_.checker().localCatalog()] {
+            return [this, choices = choicesOf(*catalog)] {
+                choices_ = choices;
+                if (shown_) {
+                    showNames(*shown_);
+                }
+            };
+        });
+    }
+}
+
+void SetupControls::showNames(const Check& check) {
+    const Deployment& deployment = check.deployment;
+    Entries services;
+    for (const std::string& service : check.setup.services) {
+        services.push_back({qtText(service), qtText(service)});
+    }
+    service_->setEntries(services, qtText(check.setup.service));
+    if (service_->isHidden() == (services.size() > 1)) {
+        form_->setRowVisible(service_, services.size() > 1);
+    }
+    showModel(*model_, choices_.models, deployment.modelName);
+    const auto& speculation = deployment.speculation;
+    showModel(*drafter_, choices_.drafters,
+              speculation && deployment.drafterName.empty() ? speculation->method : deployment.drafterName);
+    draftLength_->setEnabled(speculation.has_value());
+    draftLength_->setEntries(numberEntries({1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15}, "%1"),
+                             speculation && speculation->tokens > 0 ? QString::number(speculation->tokens) : "–");
+    draftLength_->setToolTip("Tokens drafted in a round");
+    gpu_->setEntries(choices_.gpus.isEmpty()
+                         ? Entries{{qtText(deployment.gpu.shortName()), qtText(deployment.gpu.name)}}
+                         : choices_.gpus,
+                     qtText(deployment.gpu.name));
+    gpuCount_->setEntries(numberEntries({1, 2, 4, 8}, "× %1"), QString::number(deployment.gpus));
+    gpuCount_->setToolTip("How many; the model is spread over all of them");
+    release_->setEntries(choices_.releases, qtText(deployment.version));
+}
+
+void SetupControls::showOptions(const Check& check) {
+    const Deployment& deployment = check.deployment;
+    const Entries backends = backendEntries(check);
+    backend_->setEntries(backends, qtText(deployment.backend));
+    const bool own = drafterTakesBackend(check);
+    drafterBackend_->setEnabled(own);
+    drafterBackend_->setEntries(
+        own ? backends : Entries{{deployment.speculation ? "No flag in this release" : "No drafter", ""}},
+        own ? qtText(deployment.speculation->backend) : QString());
+
+    Entries types{{"Automatic", "auto"}};
+    if (const Flag* flag = deployment.release->flag("kv-cache-dtype")) {
+        for (const std::string& type : flag->choices) {
+            if (type != "auto") {
+                types.push_back({qtText(type), qtText(type)});
+            }
+        }
+    }
+    const Json& type = check.setup.arg("kv-cache-dtype");
+    cache_->setEntries(types, type.is_string() ? qtText(type.get<std::string>()) : "auto");
+
+    const bool textOnly = deployment.modalities.empty();
+    inputs_->setEnabled(deployment.multimodal);
+    inputs_->setEntries(
+        {{textOnly ? "All that the model takes" : "Text, " + joined(deployment.modalities, ", "), "all"},
+         {"Text only", "text"}},
+        textOnly ? "text" : "all");
+
+    const auto written = [&check](const char* flag) { return !check.setup.arg(flag).is_null(); };
+    context_->showValue(doublings(1024, std::clamp<std::int64_t>(deployment.derivedMaxModelLen, 2048, 1 << 30)),
+                        static_cast<double>(deployment.maxModelLen), written("max-model-len"));
+    batchTokens_->showValue(doublings(256, 65536), static_cast<double>(deployment.maxNumBatchedTokens),
+                            written("max-num-batched-tokens"));
+    sequences_->showValue(doublings(1, 1024), deployment.maxNumSeqs, written("max-num-seqs"));
+    std::vector<double> shares;
+    for (int percent = 30; percent <= 100; ++percent) {
+        shares.push_back(percent / 100.0);
+    }
+    utilization_->showValue(shares, deployment.gpuMemoryUtilization, written("gpu-memory-utilization"));
+}
+
+}  // namespace headcheck::ui

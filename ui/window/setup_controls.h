@@ -1,0 +1,56 @@
+#pragma once
+
+#include <QFormLayout>
+
+#include "ui/kit/widgets.h"
+#include "ui/window/session.h"
+#include "ui/window/value_slider.h"
+
+namespace headcheck::ui {
+
+/// The set-up as controls: a second view of the text.
+class SetupControls : public QWidget {
+public:
+    explicit SetupControls(Session& session);
+
+private:
+    struct Choices {
+        QList<Combo::Entry> models;
+        QList<Combo::Entry> drafters{{"None", ""}};
+        QList<Combo::Entry> gpus;
+        QList<Combo::Entry> releases;
+    };
+    using Changes = std::function<std::vector<Change>(const Check&, const std::string& value)>;
+
+    static Choices choicesOf(const Catalog& catalog);
+    Combo* makeChoice(const QString& name, const Changes& changes);
+    ValueSlider* makeSlider(const QString& name, const std::string& flag);
+    void addRow(const QString& label, QWidget* field, Combo* second = nullptr);
+    void showCheck();
+    void showNames(const Check& check);
+    void showOptions(const Check& check);
+
+    Session& session_;
+    /// Stays while the text cannot be read, so that a control can mend it.
+    std::shared_ptr<const Check> shown_;
+    Choices choices_;
+    LatestJob listing_;
+    QFormLayout* form_;
+    Combo* service_;
+    Combo* model_;
+    Combo* drafter_;
+    Combo* draftLength_;
+    Combo* gpu_;
+    Combo* gpuCount_;
+    Combo* release_;
+    Combo* backend_;
+    Combo* drafterBackend_;
+    Combo* cache_;
+    Combo* inputs_;
+    ValueSlider* context_;
+    ValueSlider* batchTokens_;
+    ValueSlider* sequences_;
+    ValueSlider* utilization_;
+};
+
+}  // namespace headcheck::ui

@@ -1,0 +1,112 @@
+#include "ui/window/setup_panel.h"
+
+#include <QFileInfo>
+
+#include "ui/content/verdict_content.h"
+#include "ui/content/wording.h"
+#include "ui/window/setup_controls.h"
+
+namespace headcheck::ui {
+
+SetupPanel::SetupPanel(Session& session, QMenu* examples)
+    : session_(session),
+      form_(new ElidedLabel),
+      sourceRow_(new QWidget),
+      sources_(new Combo("Text shown")),
+      editor_(new SetupEditor) {
+    setProperty("look", "side");
+    setMinimumWidth(290);
+    QHBoxLayout* top = makeRow(nullptr, 8);
+    top->addWidget(makeLabel("SET-UP", TextLook::Caption));
+    top->addWidget(form_, 1);
+    top->addWidget(makeMenuButton("Examples", examples, ButtonLook::Quiet));
+    QPushButton* drop = makeMarkButton(Mark::Cross, "Take this text out of the set-up");
+    QHBoxLayout* sources = makeRow(sourceRow_, 4);
+    sources->addWidget(sources_, 1);
+    sources->addWidget(drop);
+    sourceRow_->hide();
+
+    auto* content = new QWidget;
+    QVBoxLayout* column = makeColumn(content, 6, {12, 8, 12, 10});
+    column->addLayout(top);
+    column->addWidget(sourceRow_);
+    column->addWidget(editor_, 1);
+    column->addSpacing(3);
+    column->addWidget(new SetupControls(session));
+    editor_->setMinimumHeight(140);
+    editor_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
+    makeColumn(this, 0)->addWidget(makeScrolling(content));
+
+    connect(&session, &Session::inputChanged, this, &SetupPanel::showInput);
+    connect(&session.checker(), &Checker::checked, this, &SetupPanel::showMarks);
+    connect(editor_, &SetupEditor::typed, this, &SetupPanel::type);
+    connect(sources_, &QComboBox::activated, this, &SetupPanel::showSource);
+    connect(drop, &QPushButton::clicked, this, [this] {
+        Input input = session_.input();
+        input.sources.erase(input.sources.begin() + sources_->currentIndex());
+        session_.edit(std::move(input), "taking a text out");
+    });
+}
+
+void SetupPanel::goTo(const Place& place) {
+    sources_->setCurrentIndex(place.source);
+    showSource();
+    editor_->goToLine(place.line);
+}
+
+void SetupPanel::showInput() {
+    if (typing_) {
+        return;
+    }
+    const std::vector<Source>& sources = session_.input().sources;
+    QList<Combo::Entry> entries;
+    for (const Source& source : sources) {
+        const QString number = QString::number(entries.size() + 1);
+        entries.append(
+            {QString("%1 of %2: %3").arg(number).arg(sources.size()).arg(QFileInfo(qtText(source.name)).fileName()),
+             number});
+    }
+    const bool same = std::exchange(sourceCount_, sources.size()) == sources.size();
+    sources_->setEntries(entries, same && sources.size() > 1 ? sources_->value() : "1");
+    sourceRow_->setVisible(sources.size() > 1);
+    showSource();
+}
+
+void SetupPanel::showSource() {
+    const std::vector<Source>& sources = session_.input().sources;
+    editor_->showText(sources.empty() ? QString() : qtText(decodedText(sources.at(sources_->currentIndex()).bytes)));
+    showMarks();
+}
+
+void SetupPanel::showMarks() {
+    const Check* check = session_.check();
+    std::map<int, SetupEditor::LineMark> marks;
+    if (check != nullptr) {
+        for (const Severity severity : {Severity::Blocker, Severity::Warning}) {
+            for (const Finding& finding : check->verdict.findings) {
+                const Place place = placeOf(finding, check->setup);
+                if (finding.severity == severity && place && place.source == sources_->currentIndex()) {
+                    marks.insert({place.line, {toneOf(severity), qtText(finding.title)}});
+                }
+            }
+        }
+    }
+    editor_->setMarks(std::move(marks));
+    form_->setLine(check != nullptr && check->setup.form != Form::None ? qtText(nameOf(check->setup.form)) : QString());
+}
+
+void SetupPanel::type(const QString& text) {
+    Input input = session_.input();
+    if (input.sources.empty()) {
+        input.sources.push_back({"the set-up", {}});
+    }
+    std::string& bytes = input.sources.at(std::max(0, sources_->currentIndex())).bytes;
+    if (qtText(decodedText(bytes)) == text) {
+        return;  // Only the colours changed.
+    }
+    bytes = text.toStdString();
+    const QScopedValueRollback typing(typing_, true);
+    session_.edit(std::move(input), "typing", true);
+}
+
+}  // namespace headcheck::ui

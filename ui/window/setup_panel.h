@@ -1,0 +1,34 @@
+#pragma once
+
+#include <QFrame>
+
+#include "ui/kit/widgets.h"
+#include "ui/window/session.h"
+#include "ui/window/setup_editor.h"
+
+namespace headcheck::ui {
+
+/// The left side of the window: the text over the controls.
+class SetupPanel : public QFrame {
+public:
+    SetupPanel(Session& session, QMenu* examples);
+
+    SetupEditor* editor() const { return editor_; }
+    void goTo(const Place& place);
+
+private:
+    void showInput();
+    void showSource();
+    void showMarks();
+    void type(const QString& text);
+
+    Session& session_;
+    ElidedLabel* form_;
+    QWidget* sourceRow_;
+    Combo* sources_;
+    SetupEditor* editor_;
+    std::size_t sourceCount_ = 0;
+    bool typing_ = false;
+};
+
+}  // namespace headcheck::ui

@@ -1,0 +1,205 @@
+#include "ui/window/work_files.h"
+
+#include <QFileDialog>
+#include <QMessageBox>
+#include <QSettings>
+#include <QUrl>
+
+#include "engine/support/error.h"
+#include "engine/support/files.h"
+#include "engine/support/installation.h"
+#include "ui/content/wording.h"
+#include "ui/kit/saving.h"
+#include "ui/window/settings.h"
+
+namespace headcheck::ui {
+namespace {
+
+constexpr int kMostRecent = 10;
+constexpr const char* kFirstExample = "two-3090s.sh";
+
+QDir examplesFolder() {
+    return {qtText((resourceDir() / "examples").string())};
+}
+
+void remember(const QString& path) {
+    QStringList recent = QSettings().value(settings::kRecentFiles).toStringList();
+    recent.prepend(QFileInfo(path).absoluteFilePath());
+    recent.removeDuplicates();
+    QSettings().setValue(settings::kRecentFiles, recent.mid(0, kMostRecent));
+}
+
+Source sourceOfFile(const QString& path) {
+    return {path.toStdString(), readFile(path.toStdString())};
+}
+
+QString menuText(QString text) {
+    return text.replace('&', "&&");
+}
+
+}  // namespace
+
+WorkFiles::WorkFiles(Session& session, QWidget& window) : session_(session), window_(window) {}
+
+void WorkFiles::openFirst() {
+    if (const QString last = QSettings().value(settings::kLastFile).toString(); QFileInfo(last).isFile()) {
+        try {
+            load({last});
+            return;
+        } catch (const InputError& error) {
+            emit session_.said(error.what());
+        }
+    }
+    openExample(examplesFolder().filePath(kFirstExample));
+}
+
+void WorkFiles::open(const QStringList& paths) {
+    if (paths.isEmpty() || (!QFileInfo(paths.front()).isDir() && !mayDiscard())) {
+        return;
+    }
+    tryOrTell(&window_, "It could not be opened.", [&] { load(paths); });
+}
+
+void WorkFiles::load(const QStringList& paths) {
+    const QFileInfo first(paths.front());
+    if (first.isDir()) {
+        const std::string folder = QDir::cleanPath(first.absoluteFilePath()).toStdString();
+        if (!QFileInfo::exists(QDir(paths.front()).filePath("config.json"))) {
+            throw InputError(folder + " holds no config.json, so it is not a model's folder.");
+        }
+        if (session_.check() != nullptr) {
+            session_.apply({Change::setModel(folder)}, "changing the model");
+        } else {
+            session_.take({sourceOfWords({"vllm", "serve", folder})});
+        }
+        return;
+    }
+    Input input;
+    for (const QString& path : paths) {
+        input.sources.push_back(sourceOfFile(path));
+    }
+    const Source& source = input.sources.front();
+    const bool saved = isSavedWork(source.bytes);
+    session_.open(saved ? parseSavedWork(source.bytes, source.name)
+                        : SavedWork{{{first.completeBaseName().toStdString(), input}}});
+    remember(paths.front());
+    setFile(first.fileName(), saved ? first.absoluteFilePath() : QString());
+}
+
+void WorkFiles::askAndOpen() {
+    open(QFileDialog::getOpenFileNames(&window_, "Open a set-up", {},
+                                       "Any set-up or log (*);;Saved work (*.headcheck)"));
+}
+
+void WorkFiles::askAndOpenFolder() {
+    if (const QString folder = QFileDialog::getExistingDirectory(&window_, "Choose a model's folder");
+        !folder.isEmpty()) {
+        open({folder});
+    }
+}
+
+void WorkFiles::startEmpty() {
+    if (mayDiscard()) {
+        session_.open({{SavedSetup{}}});
+        setFile({}, {});
+    }
+}
+
+void WorkFiles::openExample(const QString& path) {
+    tryOrTell(&window_, "The example could not be opened.", [&] {
+        const QFileInfo file(path);
+        session_.open({{{file.completeBaseName().toStdString(),
+                         {{{file.fileName().toStdString(), readFile(path.toStdString())}}}}}});
+        setFile(file.fileName(), {});
+    });
+}
+
+void WorkFiles::receive(const QMimeData& data, bool alwaysAdd) {
+    QStringList paths;
+    for (const QUrl& url : data.urls()) {
+        if (url.isLocalFile()) {
+            paths << url.toLocalFile();
+        }
+    }
+    if (paths.isEmpty()) {
+        if (data.text().trimmed().isEmpty()) {
+            emit session_.said("There is no text to paste.");
+        } else {
+            session_.take({{"pasted text", data.text().toStdString()}}, alwaysAdd);
+        }
+    } else if (QFileInfo(paths.front()).isDir() || paths.front().endsWith(".headcheck")) {
+        open(paths);
+    } else {
+        tryOrTell(&window_, "It could not be read.", [&] {
+            std::vector<Source> sources;
+            for (const QString& path : std::as_const(paths)) {
+                sources.push_back(sourceOfFile(path));
+            }
+            session_.take(std::move(sources), alwaysAdd);
+        });
+    }
+}
+
+bool WorkFiles::save() {
+    return savedPath_.isEmpty() ? saveAs()
+                                : tryOrTell(&window_, "The work was not saved.", [this] { write(savedPath_); });
+}
+
+bool WorkFiles::saveAs() {
+    const QString stem = name_.isEmpty() ? "set-up" : QFileInfo(name_).completeBaseName();
+    return askWhereToSave(&window_, "Save the work", savedPath_.isEmpty() ? stem + ".headcheck" : savedPath_,
+                          "Saved work (*.headcheck)", [this](const QString& path) { write(path); });
+}
+
+void WorkFiles::write(const QString& path) {
+    saveWork(path.toStdString(), session_.work());
+    session_.markSaved();
+    remember(path);
+    setFile(QFileInfo(path).fileName(), QFileInfo(path).absoluteFilePath());
+    emit session_.said("Saved " + name_ + ".");
+}
+
+bool WorkFiles::mayDiscard() {
+    if (!session_.modified()) {
+        return true;
+    }
+    QMessageBox question(QMessageBox::NoIcon, "Unsaved work", "Save the changes to this set-up, and its runs?",
+                         QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, &window_);
+    question.setDefaultButton(QMessageBox::Save);
+    const int answer = question.exec();
+    return answer == QMessageBox::Discard || (answer == QMessageBox::Save && save());
+}
+
+void WorkFiles::fillExamples(QMenu& menu) {
+    menu.clear();
+    for (const QFileInfo& example : examplesFolder().entryInfoList(QDir::Files, QDir::Name | QDir::Reversed)) {
+        // An example's first line is a comment that describes it.
+        QFile file(example.filePath());
+        const QString title =
+            file.open(QIODevice::ReadOnly) ? QString(file.readLine()).mid(1).trimmed() : example.fileName();
+        menu.addAction(menuText(title), this, [this, path = example.filePath()] {
+            if (mayDiscard()) {
+                openExample(path);
+            }
+        });
+    }
+}
+
+void WorkFiles::fillRecent(QMenu& menu) {
+    menu.clear();
+    for (const QString& path : QSettings().value(settings::kRecentFiles).toStringList()) {
+        menu.addAction(menuText(path), this, [this, path] { open({path}); });
+    }
+    if (menu.isEmpty()) {
+        menu.addAction("None yet")->setEnabled(false);
+    }
+}
+
+void WorkFiles::setFile(const QString& name, const QString& savedPath) {
+    name_ = name;
+    savedPath_ = savedPath;
+    QSettings().setValue(settings::kLastFile, savedPath);
+    emit nameChanged();
+}
+
+}  // namespace headcheck::ui

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <QMenu>
+#include <QMimeData>
+#include <QObject>
+
+#include "ui/window/session.h"
+
+namespace headcheck::ui {
+
+/// How work comes into the window and is saved: files, folders, examples, pastes and drops.
+class WorkFiles : public QObject {
+    Q_OBJECT
+
+public:
+    WorkFiles(Session& session, QWidget& window);
+
+    /// The file of last time, or else the first example.
+    void openFirst();
+    /// A saved file, a model's folder, or texts that add up. Tells the user what went wrong.
+    void open(const QStringList& paths);
+    void askAndOpen();
+    void askAndOpenFolder();
+    void startEmpty();
+    void receive(const QMimeData& data, bool alwaysAdd = false);
+
+    /// These three are false if the work is still unsaved, and the user has not given it up.
+    bool save();
+    bool saveAs();
+    bool mayDiscard();
+
+    QString name() const { return name_; }
+    void fillExamples(QMenu& menu);
+    void fillRecent(QMenu& menu);
+
+signals:
+    void nameChanged();
+
+private:
+    void load(const QStringList& paths);
+    void openExample(const QString& path);
+    void write(const QString& path);
+    void setFile(const QString& name, const QString& savedPath);
+
+    Session& session_;
+    QWidget& window_;
+    QString name_;
+    /// Empty unless the work is a .headcheck file. A text that was opened is never written over.
+    QString savedPath_;
+};
+
+}  // namespace headcheck::ui

@@ -1,0 +1,137 @@
+#include "ui/window/workspace.h"
+
+#include <algorithm>
+
+#include "ui/window/live/live_page.h"
+#include "ui/window/pages/backends_page.h"
+#include "ui/window/pages/compare_page.h"
+#include "ui/window/pages/memory_page.h"
+#include "ui/window/pages/releases_page.h"
+
+namespace headcheck::ui {
+
+Workspace::Workspace(Session& session, EngineLink& engine, const QList<QPushButton*>& starters)
+    : session_(session),
+      engine_(engine),
+      verdict_(new VerdictView(session)),
+      tabs_(new QTabBar),
+      splitter_(new QSplitter(Qt::Vertical)),
+      stack_(new QStackedWidget),
+      start_(makeStart(starters)),
+      advice_(new AdvicePane(session)) {
+    tabs_->setAccessibleName("Pages");
+    tabs_->setFont(textFont(13, QFont::Medium));
+    tabs_->setDrawBase(false);
+    tabs_->setExpanding(false);
+    for (const char* title : kTabTitles) {
+        tabs_->addTab(title);
+    }
+    stack_->addWidget(new QWidget);  // Until the first check is in.
+    stack_->addWidget(start_);
+    splitter_->addWidget(stack_);
+    splitter_->addWidget(advice_);
+    splitter_->setChildrenCollapsible(false);
+    splitter_->setHandleWidth(10);
+    splitter_->setStretchFactor(0, 1);
+    advice_->hide();
+    QVBoxLayout* column = makeColumn(this, 0, {12, 12, 12, 12});
+    column->addWidget(verdict_);
+    column->addSpacing(3);
+    column->addWidget(tabs_);
+    column->addSpacing(7);
+    column->addWidget(splitter_, 1);
+
+    connect(tabs_, &QTabBar::currentChanged, this, &Workspace::arrange);
+    connect(&session.checker(), &Checker::checked, this, &Workspace::arrange);
+    connect(advice_, &AdvicePane::foldClicked, this, &Workspace::toggleAdvice);
+    connect(splitter_, &QSplitter::splitterMoved, this,
+            [this] { adviceHeight_ = advice_->folded() ? adviceHeight_ : advice_->height(); });
+}
+
+QWidget* Workspace::makeStart(const QList<QPushButton*>& starters) {
+    auto* card = new Card;
+    auto* icon = new QLabel;
+    icon->setPixmap(QIcon(applicationIconPath()).pixmap(64));
+    QLabel* title = makeLabel("Bring the set-up as you have it");
+    title->setFont(textFont(16, QFont::DemiBold));
+    QLabel* forms = makeLabel(
+        "A vllm serve or docker run line, a script, a compose or Kubernetes file, a systemd unit,\n"
+        "Python, a config.json, a crash log or a whole bug report. Nothing in it is ever run.",
+        TextLook::Muted);
+    forms->setAlignment(Qt::AlignCenter);
+    QHBoxLayout* buttons = makeRow(nullptr, 8, {0, 8, 0, 0});
+    buttons->addStretch();
+    for (QPushButton* starter : starters) {
+        buttons->addWidget(starter);
+    }
+    buttons->addStretch();
+    card->body()->addStretch();
+    for (QLabel* label : {icon, title, forms}) {
+        card->body()->addWidget(label, 0, Qt::AlignHCenter);
+    }
+    card->body()->addLayout(buttons);
+    card->body()->addStretch();
+    return card;
+}
+
+QWidget* Workspace::makePage(int tab) {
+    switch (tab) {
+    case Backends:
+        return new BackendsPage(session_);
+    case Memory:
+        return new MemoryPage(session_);
+    case Releases:
+        return new ReleasesPage(session_);
+    case Live:
+        return new LivePage(session_, engine_);
+    default:
+        return new ComparePage(session_);
+    }
+}
+
+LivePage& Workspace::showLivePage() {
+    showTab(Live);
+    arrange();
+    return *static_cast<LivePage*>(pages_[Live]);
+}
+
+void Workspace::toggleAdvice() {
+    folds_.at(tab()) = !advice_->folded();
+    arrange();
+}
+
+void Workspace::resizeEvent(QResizeEvent* /*event*/) {
+    arrange();
+    sizeAdvice();
+}
+
+void Workspace::arrange() {
+    const Check* check = session_.check();
+    if (check == nullptr && session_.checker().problem().isEmpty()) {
+        return;
+    }
+    QWidget*& page = pages_.at(tab());
+    if (page == nullptr) {
+        stack_->addWidget(page = makePage(tab()));
+    }
+    // A run goes on, and stays in view, while its set-up is being retyped.
+    stack_->setCurrentWidget(check != nullptr || (tab() == Live && engine_.running()) ? page : start_);
+    const bool appears = check != nullptr && advice_->isHidden();
+    advice_->setVisible(check != nullptr);
+    constexpr int kRoomForBoth = 860;
+    const bool fold = folds_.at(tab()).value_or(tab() == Live || (tab() != Backends && height() < kRoomForBoth));
+    if (appears || fold != advice_->folded()) {
+        advice_->setFolded(fold);
+        sizeAdvice();
+    }
+}
+
+void Workspace::sizeAdvice() {
+    const int room = height() - verdict_->height() - tabs_->sizeHint().height() - 44;
+    const int wanted = advice_->folded()   ? advice_->maximumHeight()
+                       : adviceHeight_ > 0 ? adviceHeight_
+                                           : std::clamp(room * 41 / 100, 150, 380);
+    splitter_->setSizes({std::max(room - wanted, 100), wanted});
+}
+
+}  // namespace headcheck::ui

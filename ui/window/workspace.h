@@ -1,0 +1,61 @@
+#pragma once
+
+#include <QSplitter>
+#include <QStackedWidget>
+#include <QTabBar>
+#include <array>
+
+#include "ui/window/advice_pane.h"
+#include "ui/window/live/engine_link.h"
+#include "ui/window/verdict_view.h"
+
+namespace headcheck::ui {
+
+class LivePage;
+
+/// The right side of the window: the verdict, the pages, and the findings and fixes.
+class Workspace : public QWidget {
+public:
+    enum Tab { Backends, Memory, Releases, Live, Compare };
+    static constexpr std::array kTabTitles{"Backends", "Memory", "Releases", "Live run", "Compare"};
+
+    /// `starters` are offered while there is no verdict.
+    Workspace(Session& session, EngineLink& engine, const QList<QPushButton*>& starters);
+
+    VerdictView* verdict() const { return verdict_; }
+    AdvicePane* advice() const { return advice_; }
+
+    void showTab(int tab) { tabs_->setCurrentIndex(tab); }
+    int tab() const { return tabs_->currentIndex(); }
+    LivePage& showLivePage();
+    void toggleAdvice();
+
+    int adviceHeight() const { return adviceHeight_; }
+    void setAdviceHeight(int height) { adviceHeight_ = height; }
+
+protected:
+    void resizeEvent(QResizeEvent* event) override;
+
+private:
+    static QWidget* makeStart(const QList<QPushButton*>& starters);
+    QWidget* makePage(int tab);
+    void arrange();
+    void sizeAdvice();
+
+    Session& session_;
+    EngineLink& engine_;
+    VerdictView* verdict_;
+    QTabBar* tabs_;
+    QSplitter* splitter_;
+    QStackedWidget* stack_;
+    QWidget* start_;
+    AdvicePane* advice_;
+    /// Each is made when it is first shown.
+    std::array<QWidget*, kTabTitles.size()> pages_{};
+    /// The user's word on folding, for each page.
+    std::array<std::optional<bool>, kTabTitles.size()> folds_{};
+    /// 0 until the user drags the pane's edge.
+    int adviceHeight_ = 0;
+};
+
+}  // namespace headcheck::ui
