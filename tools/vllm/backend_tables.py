@@ -106,7 +106,8 @@ def backend_classes() -> dict[str, Any]:
     classes = {}
     for member in AttentionBackendEnum:
         try:
-            backend = member.get_class()
+            with CudaIsMeta():  # one allocates its workspace as it is imported
+                backend = member.get_class()
         except Exception as error:
             print(f"{member.name} does not load: {error!r}")
             continue

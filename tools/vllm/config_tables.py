@@ -28,7 +28,7 @@ from vllm.v1.attention.backends.registry import AttentionBackendEnum
 RUNNER_VARIABLE = "VLLM_USE_V2_MODEL_RUNNER"
 METHODS = ("ngram", "ngram_gpu", "suffix", "draft_model", "medusa", "eagle", "eagle3", "mtp", "dflash", "dspark")
 
-# A checkpoint's quantization_config of each kind; app/verdict/quantization.cpp tells which kind a model has.
+# A checkpoint's quantization_config of each kind; app/verdict/model_facts.cpp tells which kind a model has.
 CHECKPOINTS: dict[str, dict[str, Any]] = {
     "fp8": {"quant_method": "fp8", "activation_scheme": "dynamic"},
     "compressed-tensors": {"quant_method": "compressed-tensors", "config_groups": {}},
@@ -134,6 +134,8 @@ def mixed_heads() -> str:
 def quantization_method() -> str:
     """The method that vLLM runs a checkpoint with, with "!" before it if --quantization contradicts it; "?" for another error."""
     kind, asked = settled(inputs.checkpoint), settled(inputs.flag)
+    if kind == "other":
+        return ""
     model = StandIn(
         model_arch_config=lambda: SimpleNamespace(quantization_config=dict(CHECKPOINTS[kind])),
         hf_config=lambda: SimpleNamespace(model_type=kind.partition(":")[2] or "llama"),
@@ -159,7 +161,7 @@ def quantization_needs(method: str) -> str:
 def quantization_tables() -> dict[str, Tree]:
     pretend(capability=(9, 0))
     flags = (None, "auto-round", *quantization.QUANTIZATION_METHODS, "other")
-    method = trace(quantization_method, {"checkpoint": tuple(CHECKPOINTS), "flag": tuple(dict.fromkeys(flags))})
+    method = trace(quantization_method, {"checkpoint": (*CHECKPOINTS, "other"), "flag": tuple(dict.fromkeys(flags))})
     used = sorted(answers(method) & set(quantization.QUANTIZATION_METHODS))
     needs = branch("method", [([name], quantization_needs(name)) for name in used] + [(["other"], "")], "other")
     return {"quantization_method": method, "quantization_needs": needs}

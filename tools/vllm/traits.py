@@ -33,6 +33,7 @@ TRAITS: dict[str, tuple[str, str]] = {
     "dashes_in_speculative_keys": ("engine/arg_utils.py", r'k\.replace\("-", "_"\): v for k, v in self\.specul'),
     "speculators_merge_flag": ("transformers_utils/config.py", r"speculative_config\.update\(vllm_speculative"),
     "mtp_needs_token_count": (SPECULATIVE, r'self\.method = "mtp".{0,700}?if \(? ?self\.num_speculative_tokens > 1'),
+    "mtp_without_token_count": (SPECULATIVE, r"is not None or issubclass\(config_cls, DraftModelSpeculatorConfig"),
     "gemma4_assistants": ("config/speculative.py", r'"gemma4_assistant"'),
     "dspark_tokens_from_block": (SPECULATIVE, r"\.num_speculative_tokens = block_size"),
     "draft_slots_for_each_sequence": ("config/vllm.py", r"drafting \* self\.scheduler_config\.max_num_seqs"),

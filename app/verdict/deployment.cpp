@@ -1,0 +1,194 @@
+#include "app/verdict/deployment.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "app/catalog/catalog.h"
+#include "app/setup/setup.h"
+#include "app/verdict/loose_json.h"
+#include "app/verdict/resolve/steps.h"
+
+namespace headcheck {
+namespace {
+
+constexpr std::string_view kAssumedGpu = "NVIDIA H100 80GB HBM3";
+
+Finding assumption(std::string id, std::string title, std::string explanation) {
+    return {.id = std::move(id),
+            .severity = Severity::Note,
+            .stage = Stage::Arguments,
+            .title = std::move(title),
+            .explanation = std::move(explanation)};
+}
+
+Finding findingOf(const Problem& problem) {
+    Finding finding{.id = problem.id,
+                    .severity = problem.severity,
+                    .stage = Stage::Arguments,
+                    .title = problem.explanation.substr(0, problem.explanation.find(". ")),
+                    .explanation = problem.explanation,
+                    .error = problem.error,
+                    .place = problem.place};
+    if (finding.title.ends_with('.')) {
+        finding.title.pop_back();
+    }
+    if (!problem.flag.empty()) {
+        finding.flags.push_back(problem.flag);
+    }
+    return finding;
+}
+
+ReleaseMatch findRelease(const Setup& setup, const Catalog& catalog, Deployment& deployment) {
+    if (setup.vllm.empty()) {
+        deployment.version = catalog.releaseVersions().back();
+        deployment.findings.push_back(assumption(
+            "release-assumed", fmt::format("vLLM {} is assumed", deployment.version),
+            "The set-up names no vLLM release, so this is the newest that is recorded. Give yours with --vllm."));
+        return {deployment.version, "", ""};
+    }
+    deployment.version = setup.vllm;
+    ReleaseMatch match = matchRelease(setup.vllm, catalog.releaseVersions());
+    if (!match.note.empty()) {
+        Finding note = assumption("release-mapped", fmt::format("Judged as vLLM {}", match.version), match.note);
+        if (match.extrapolated) {
+            note.id = "release-extrapolated";
+            note.severity = Severity::Warning;
+            note.evidence = Evidence::Estimated;
+            note.leavesUnknown = true;
+        }
+        deployment.findings.push_back(std::move(note));
+    }
+    return match;
+}
+
+void findGpu(const Setup& setup, const Catalog& catalog, Deployment& deployment) {
+    int present = 0;
+    if (!setup.gpu.empty()) {
+        GpuMatch match = catalog.gpu(setup.gpu, setup.gpuMemoryMib.value_or(0), setup.computeCapability.value_or(0));
+        deployment.gpu = std::move(match.gpu);
+        if (!match.note.empty()) {
+            deployment.findings.push_back(
+                assumption("gpu-matched", "Judged on the " + deployment.gpu.shortName(), match.note));
+        }
+    } else {
+        const std::vector<Gpu>& local = catalog.localGpus();
+        present = static_cast<int>(local.size());
+        deployment.gpu = local.empty() ? catalog.gpu(kAssumedGpu).gpu : local.front();
+        deployment.findings.push_back(
+            assumption("gpu-assumed", "Judged on the " + deployment.gpu.shortName(),
+                       fmt::format("The set-up names no GPU, so this is {}. Give another with --gpu.",
+                                   local.empty() ? "assumed" : "the one in this machine")));
+    }
+    // The paste may be for a machine with more of them than this one has.
+    deployment.gpus = setup.gpus.value_or(std::max(present, worldSizeOf(deployment)));
+}
+
+std::shared_ptr<const Model> findModel(const std::string& name, const std::string& onHost, const Catalog& catalog,
+                                       Deployment& deployment) {
+    std::shared_ptr<const Model> model = onHost.empty() ? nullptr : catalog.knownModel(onHost);
+    try {
+        model = model ? model : catalog.model(name);
+    } catch (const ModelNotFound&) {
+        if (onHost.empty() || onHost == name) {
+            throw;
+        }
+        model = catalog.model(onHost);
+    }
+    if (!model->note.empty()) {
+        deployment.findings.push_back(assumption("model-matched", "Judged as " + model->id, model->note));
+    }
+    return model;
+}
+
+/// --hf-overrides changes the config before vLLM reads anything from it.
+std::shared_ptr<const Model> overridden(std::shared_ptr<const Model> model, const Json& overrides) {
+    if (!overrides.is_object() || overrides.empty()) {
+        return model;
+    }
+    Json config = model->config;
+    config.merge_patch(overrides);
+    Model changed = makeModel(model->id, model->source, std::move(config), "--hf-overrides");
+    changed.folder = model->folder;
+    return std::make_shared<const Model>(std::move(changed));
+}
+
+void findModels(const Setup& setup, const Catalog& catalog, Deployment& deployment) {
+    if (setup.model.empty() && !setup.modelConfig) {
+        throw InputError("The set-up names no model. Add one after `vllm serve`, or paste its config.json.");
+    }
+    deployment.modelName = setup.model;
+    deployment.model = setup.modelConfig
+                           ? modelFromConfig(setup.model.empty() ? "pasted config" : setup.model, *setup.modelConfig)
+                           : findModel(setup.model, setup.modelOnHost, catalog, deployment);
+    deployment.speculation = speculationAsWritten(deployment);
+    const std::optional<DrafterSpec>& given = deployment.model->spec.drafter;
+    if (given && given->format == DrafterFormat::Speculators && !given->verifier.empty()) {
+        const std::shared_ptr<const Model> drafter = deployment.model;
+        deployment.speculation = speculationOfDrafterAsModel(deployment);
+        deployment.drafterName = setup.model;
+        deployment.model = findModel(drafter->spec.drafter.value_or(DrafterSpec{}).verifier, "", catalog, deployment);
+        deployment.findings.push_back(
+            assumption("drafter-as-model", "The model is a drafter",
+                       fmt::format("vLLM serves {}, which the drafter's config names, and drafts with {}.",
+                                   deployment.model->id, setup.model)));
+    } else if (deployment.speculation) {
+        const std::string name = loose::text(loose::member(deployment.speculation->config, "model"));
+        if (namesCheckpoint(name, deployment.speculation->config)) {
+            deployment.drafterName = name;
+            deployment.speculation->drafter = setup.drafterConfig
+                                                  ? modelFromConfig(name, *setup.drafterConfig)
+                                                  : findModel(name, setup.onHost(name), catalog, deployment);
+        }
+    }
+    deployment.model = overridden(deployment.model, deployment.arg("hf-overrides"));
+}
+
+Deployment onRelease(Deployment deployment, const Setup& setup, const Catalog& catalog, const std::string& version) {
+    deployment.release = catalog.release(version);
+    const auto transformers = setup.packages.find("transformers");
+    deployment.transformers =
+        transformers == setup.packages.end() ? deployment.release->transformers : transformers->second;
+    findModels(setup, catalog, deployment);
+    settleModel(deployment);
+    settleSpeculation(deployment);
+    settleScheduler(deployment);
+    settleAttention(deployment);
+    deployment.layerKinds = layerKindsOf(deployment);
+    return deployment;
+}
+
+}  // namespace
+
+const Json& Deployment::arg(std::string_view flag) const {
+    return loose::member(args, flag);
+}
+
+const Json& Deployment::arg(std::string_view flag, std::string_view key) const {
+    return loose::member(arg(flag), key);
+}
+
+std::string_view Deployment::variable(const std::string& name) const {
+    const auto found = environment.find(name);
+    return found == environment.end() ? std::string_view() : std::string_view(found->second);
+}
+
+Deployment resolve(const Setup& setup, const Catalog& catalog) {
+    Deployment named;
+    named.args = setup.args;
+    named.environment = setup.environment;
+    named.offline = setup.offline();
+    named.tensorParallel = countOr(named.arg("tensor-parallel-size"), 1);
+    for (const Problem& problem : setup.problems) {
+        named.findings.push_back(findingOf(problem));
+    }
+    const ReleaseMatch match = findRelease(setup, catalog, named);
+    findGpu(setup, catalog, named);
+    if (!match.neighbour.empty()) {
+        named.neighbour = std::make_shared<const Deployment>(onRelease(named, setup, catalog, match.neighbour));
+    }
+    return onRelease(std::move(named), setup, catalog, match.version);
+}
+
+}  // namespace headcheck

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "app/catalog/release.h"
+#include "app/verdict/deployment.h"
+#include "engine/model/model_spec.h"
+
+// What vLLM reads from a model's config.
+namespace headcheck {
+
+/// The first that the config names; empty if it names none.
+std::string architectureOf(const ModelSpec& model);
+
+/// Whether some layers keep a recurrent state.
+bool hasRecurrentLayers(const ModelSpec& model);
+
+/// Whether the config lists both sliding and other layers.
+bool mixesSlidingLayers(const ModelSpec& model);
+
+/// Of "image", "video" and "audio".
+std::vector<std::string> modalitiesOf(const ModelSpec& model);
+
+/// The most tokens that one item of these modalities takes; 0 where Headcheck does not know.
+std::int64_t tokensOfLargestItem(const Deployment& deployment, const std::vector<std::string>& modalities);
+
+struct ContextLimit {
+    double tokens = 0;    ///< 0 if the config has none.
+    std::string key;      ///< The config's key that sets it.
+    bool scaled = false;  ///< vLLM multiplied it by a factor, and so prints it as a float.
+    std::int64_t byDefault = 0;
+};
+ContextLimit contextLimitOf(const Deployment& deployment);
+
+/// The inputs of the tables "quantization_method" and "quantization_needs".
+Facts quantizationFactsOf(const Deployment& deployment);
+
+/// The inputs of the tables "runner" and "runner_error".
+Facts runnerFactsOf(const Deployment& deployment);
+
+/// Whether the release has a class for the drafter and knows its method, so that its layers would be built.
+bool buildsDrafter(const Deployment& deployment);
+
+/// Whether the release reads a drafter's config in the speculators format, if that is its format.
+bool readsSpeculatorsType(const Release& release, const ModelSpec& drafter);
+
+}  // namespace headcheck

@@ -1,0 +1,154 @@
+#include <algorithm>
+
+#include "app/catalog/model.h"
+#include "app/verdict/backend_facts.h"
+#include "app/verdict/loose_json.h"
+#include "app/verdict/model_facts.h"
+#include "app/verdict/resolve/steps.h"
+
+namespace headcheck {
+namespace {
+
+/// The window that vLLM gives every layer, a drafter's too, of a model that does not list its layers' types.
+int windowOfAllLayers(const Deployment& deployment) {
+    const ModelSpec& model = deployment.model->spec;
+    const Json& config = model.textConfig();
+    if (mixesSlidingLayers(model) || hasRecurrentLayers(model) ||
+        loose::member(config, "use_sliding_window") == false || deployment.arg("disable-sliding-window") == true) {
+        return 0;
+    }
+    return countOr(loose::member(config, "sliding_window"), 0);
+}
+
+LayerKind kindOfLayer(const Deployment& deployment, const ModelSpec& model, const LayerSpec& layer, int window) {
+    LayerKind kind;
+    kind.headSize = layer.headSize;
+    kind.queryHeads = layer.heads;
+    kind.kvHeads = layer.kvHeads;
+    kind.mla = layer.type == AttentionType::Mla;
+    kind.window = kind.mla ? 0 : window;
+    kind.sparse = kind.mla && model.mla && model.mla->indexTopK > 0;
+    kind.sinks = model.hasSinks;
+    kind.softCap = model.attentionSoftCap > 0;
+    kind.imageAttention = deployment.imageAttention && !kind.mla;
+    kind.kvCacheDtype = deployment.kvCacheDtype;
+    return kind;
+}
+
+/// `number` is the one in the layer's name.
+bool keepsPlainCache(const Deployment& deployment, const LayerKind& kind, int number) {
+    constexpr int kOuterLayers = 2;
+    const ModelSpec& target = deployment.model->spec;
+    const int layers = static_cast<int>(target.layers.size());
+    if (kind.mla || kind.kvCacheDtype == "auto") {
+        return false;
+    }
+    if (isPackedCache(deployment.kvCacheDtype) && !hasRecurrentLayers(target) &&
+        (number < kOuterLayers || (number >= layers - kOuterLayers && number < layers))) {
+        return true;
+    }
+    return std::ranges::any_of(deployment.arg("kv-cache-dtype-skip-layers"), [&](const Json& entry) {
+        return loose::integer(entry) == number || (entry == "sliding_window" && kind.window > 0);
+    });
+}
+
+void addLayer(std::vector<LayerKind>& kinds, LayerKind layer, int index, bool sharesCache, bool plainCache) {
+    layer.key = std::string(layer.drafter ? "drafter." : "target.") + (layer.mla          ? "mla"
+                                                                       : layer.window > 0 ? "sliding"
+                                                                                          : "full");
+    const auto known = std::ranges::find(kinds, layer.key, &LayerKind::key);
+    LayerKind& kind = known == kinds.end() ? kinds.emplace_back(std::move(layer)) : *known;
+    kind.layers.push_back(index);
+    kind.sharedKvLayers += sharesCache ? 1 : 0;
+    if (plainCache) {
+        kind.plainCacheLayers.push_back(index);
+    }
+}
+
+bool attends(const LayerSpec& layer) {
+    return layer.type != AttentionType::Linear && layer.type != AttentionType::None;
+}
+
+void addTargetLayers(const Deployment& deployment, std::vector<LayerKind>& kinds) {
+    const ModelSpec& model = deployment.model->spec;
+    const int everywhere = windowOfAllLayers(deployment);
+    const bool windows = deployment.arg("disable-sliding-window") != true;
+    const bool nonCausal = deployment.speculation && deployment.speculation->method == "dflash" &&
+                           deployment.release->has("dflash_makes_all_non_causal");
+    for (int index = 0; index < std::ssize(model.layers); ++index) {
+        if (const LayerSpec& layer = model.layers[index]; attends(layer)) {
+            LayerKind kind =
+                kindOfLayer(deployment, model, layer, windows && layer.window > 0 ? layer.window : everywhere);
+            kind.nonCausal = nonCausal || deployment.arg("attention-config", "use_non_causal") == true;
+            const bool plainCache = keepsPlainCache(deployment, kind, index);
+            addLayer(kinds, std::move(kind), index, layer.kvSource >= 0, plainCache);
+        }
+    }
+}
+
+/// One answer for the whole drafter: its layers share one attention config.
+bool draftsNonCausally(const Release& release, const ModelSpec& drafter) {
+    const Json& config = drafter.config();
+    std::optional<bool> causal;
+    if (release.has("dflash_reads_is_causal")) {
+        causal = loose::truth(loose::member(drafter.textConfig(), "is_causal"));
+    }
+    if (!causal && release.has("dflash_reads_causal")) {
+        causal = loose::truth(loose::member(loose::member(config, "dflash_config"), "causal"));
+    }
+    if (!causal && release.has("speculators_dflash_non_causal") &&
+        loose::member(config, "speculators_model_type") == "dflash") {
+        causal = loose::member(config, "sliding_window_non_causal") == false;
+    }
+    const bool allSlide = std::ranges::all_of(drafter.layers, [](const LayerSpec& layer) { return layer.window > 0; });
+    return !causal.value_or(allSlide && release.has("dflash_sliding_is_causal"));
+}
+
+void addDrafterLayers(const Deployment& deployment, const Speculation& speculation, std::vector<LayerKind>& kinds) {
+    const Release& release = *deployment.release;
+    const ModelSpec& target = deployment.model->spec;
+    const ModelSpec& drafter = speculation.drafter ? speculation.drafter->spec : target;
+    std::vector<LayerSpec> layers = drafter.layers;
+    if (!speculation.drafter) {
+        std::erase_if(layers, [](const LayerSpec& layer) { return !attends(layer); });
+        layers.assign(layers.empty() ? 0 : target.predictionLayers,
+                      layers.empty() ? LayerSpec{} : LayerSpec(layers.back()));
+    }
+    const bool inBlocks = speculation.method == "dflash" || speculation.method == "dspark";
+    const bool assistant = drafter.drafter && drafter.drafter->format == DrafterFormat::Assistant;
+    const bool windows = inBlocks ? release.has("dflash_sliding_layers") : true;
+    const std::string cacheDtype = loose::text(loose::member(speculation.config, "kv_cache_dtype"));
+    const int firstNumber =
+        assistant || speculation.method == "draft_model" ? 0 : static_cast<int>(target.layers.size());
+    for (int index = 0; index < std::ssize(layers); ++index) {
+        if (const LayerSpec& layer = layers[index]; attends(layer)) {
+            LayerKind kind = kindOfLayer(deployment, drafter, layer,
+                                         windows && layer.window > 0 ? layer.window : windowOfAllLayers(deployment));
+            kind.drafter = true;
+            kind.nonCausal = inBlocks && draftsNonCausally(release, drafter);
+            kind.imageAttention = kind.imageAttention && speculation.method != "draft_model";
+            kind.kvCacheDtype = cacheDtype.empty() ? kind.kvCacheDtype : cacheDtype;
+            const bool plainCache = keepsPlainCache(deployment, kind, firstNumber + index);
+            addLayer(kinds, std::move(kind), index, assistant, plainCache);
+        }
+    }
+}
+
+}  // namespace
+
+std::vector<LayerKind> layerKindsOf(const Deployment& deployment) {
+    std::vector<LayerKind> kinds;
+    addTargetLayers(deployment, kinds);
+    if (deployment.speculation && buildsDrafter(deployment)) {
+        addDrafterLayers(deployment, *deployment.speculation, kinds);
+    }
+    for (LayerKind& kind : kinds) {
+        if (kind.plainCacheLayers.size() == kind.layers.size()) {
+            kind.kvCacheDtype = "auto";
+            kind.plainCacheLayers.clear();
+        }
+    }
+    return kinds;
+}
+
+}  // namespace headcheck

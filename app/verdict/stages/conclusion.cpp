@@ -1,0 +1,77 @@
+#include <algorithm>
+
+#include "app/verdict/stages/refusal.h"
+#include "app/verdict/stages/stages.h"
+
+namespace headcheck {
+namespace {
+
+/// A title inside a sentence. Names such as FLASHINFER and vLLM keep their case.
+std::string midSentence(std::string title) {
+    for (const std::string_view word : {"The ", "This ", "No ", "One ", "A ", "It "}) {
+        if (title.starts_with(word)) {
+            title.front() = static_cast<char>(title.front() - 'A' + 'a');
+        }
+    }
+    return title;
+}
+
+/// Blockers that differ only in their layers make one clause.
+std::string whatBlocks(const Verdict& verdict, const Finding& first) {
+    std::vector<std::string> layers;
+    int others = 0;
+    for (const Finding& finding : verdict.findings) {
+        const LayerVerdict* row = verdict.layer(finding.layer);
+        const LayerVerdict* firstRow = verdict.layer(first.layer);
+        if (finding.severity != Severity::Blocker || &finding == &first) {
+            continue;
+        }
+        if (row != nullptr && firstRow != nullptr && row != firstRow && finding.id == first.id &&
+            row->forced == firstRow->forced && first.title.ends_with(firstRow->kind.description())) {
+            layers.push_back(row->kind.description());
+        } else {
+            ++others;
+        }
+    }
+    layers.insert(layers.begin(), midSentence(first.title));
+    return inProse(layers) + (others == 0 ? ""
+                                          : fmt::format("; {} more {} behind it", others,
+                                                        others == 1 ? "blocker waits" : "blockers wait"));
+}
+
+std::string whatRuns(const Verdict& verdict) {
+    std::vector<std::string> target;
+    std::vector<std::string> drafter;
+    for (const LayerVerdict& row : verdict.layers) {
+        std::vector<std::string>& names = row.kind.drafter ? drafter : target;
+        if (std::ranges::find(names, row.backendLabel()) == names.end()) {
+            names.push_back(row.backendLabel());
+        }
+    }
+    if (drafter.empty() || drafter == target) {
+        return target.empty() ? "" : " with " + inProse(target);
+    }
+    return fmt::format(" with {}, and {} for the drafter", inProse(target), inProse(drafter));
+}
+
+}  // namespace
+
+void conclude(const Deployment& deployment, Verdict& verdict) {
+    const std::string release = "vLLM " + deployment.release->version;
+    const auto doubt = std::ranges::find_if(verdict.findings, &Finding::leavesUnknown);
+    if (const Finding* first = verdict.firstBlocker()) {
+        verdict.outcome = Outcome::Fails;
+        verdict.headline = fmt::format(
+            "{} {}: {}.", release, first->stage >= Stage::FirstRequest ? "starts, and then fails" : "will not start",
+            whatBlocks(verdict, *first));
+    } else if (doubt != verdict.findings.end()) {
+        verdict.outcome = Outcome::Unknown;
+        verdict.headline = fmt::format("Headcheck finds no blocker, but cannot tell whether vLLM starts: {}.",
+                                       midSentence(doubt->title));
+    } else {
+        verdict.outcome = Outcome::Starts;
+        verdict.headline = fmt::format("{} starts{}.", release, whatRuns(verdict));
+    }
+}
+
+}  // namespace headcheck

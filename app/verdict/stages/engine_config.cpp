@@ -1,0 +1,200 @@
+#include <algorithm>
+
+#include "app/catalog/model.h"
+#include "app/verdict/backend_facts.h"
+#include "app/verdict/loose_json.h"
+#include "app/verdict/model_facts.h"
+#include "app/verdict/stages/model_config.h"
+#include "app/verdict/stages/stages.h"
+#include "engine/support/text.h"
+
+namespace headcheck {
+namespace {
+
+constexpr const char* kBudgetFlag = "max-num-batched-tokens";
+
+void checkScheduler(const Deployment& deployment, const Refuser& refuse) {
+    const std::int64_t budget = deployment.maxNumBatchedTokens;
+    if (!deployment.chunkedPrefill && budget < deployment.maxModelLen) {
+        refuse({"budget-below-context",
+                "A whole prompt does not fit the token budget",
+                "Without chunked prefill, one step must hold the longest prompt.",
+                {kBudgetFlag, "enable-chunked-prefill"}},
+               "budget_below_context", budget, deployment.maxModelLen);
+    }
+    if (budget < deployment.maxNumSeqs) {
+        refuse({"budget-below-sequences",
+                "The token budget is smaller than the number of sequences",
+                "Each running sequence takes at least one token of a step.",
+                {kBudgetFlag, "max-num-seqs"}},
+               "budget_below_sequences", budget, deployment.maxNumSeqs);
+    }
+}
+
+/// vLLM's parser builds the AttentionConfig, so its faults are the parser's.
+void checkAttentionConfig(const Deployment& deployment, Verdict& verdict) {
+    const Release& release = *deployment.release;
+    const Json& config = deployment.arg("attention-config");
+    if (!config.is_object()) {
+        return;
+    }
+    std::vector<std::string> complaints;
+    if (const std::string name = backendNamed(loose::member(config, "backend"));
+        !name.empty() && !release.lists("backends", name)) {
+        complaints.push_back(unknownBackendComplaint(release, "backend", name));
+    }
+    for (const auto& entry : config.items()) {
+        if (!release.lists("attention_keys", entry.key())) {
+            complaints.push_back(entry.key() + " Unexpected keyword argument");
+        }
+    }
+    if (!complaints.empty()) {
+        const std::string error = validationError("AttentionConfig", complaints);
+        verdict.add(blockerOf({"attention-config-invalid",
+                               fmt::format("vLLM {} does not take this --attention-config", release.version),
+                               "It names a key or a backend that this release lacks.",
+                               {"attention-config"}},
+                              Stage::Arguments,
+                              "SystemExit: argument --attention-config/-ac" + error.substr(error.find(':'))));
+    }
+}
+
+void checkBackendName(const Deployment& deployment, Verdict& verdict) {
+    const Release& release = *deployment.release;
+    const Refuser refuse(release, verdict, Stage::Config);
+    if (deployment.arg("attention-backend").is_null()) {
+        return;
+    }
+    if (!backendNamed(deployment.arg("attention-config", "backend")).empty()) {
+        refuse({"backend-given-twice",
+                "The backend is given twice",
+                "Keep --attention-backend or --attention-config.backend.",
+                {"attention-backend"}},
+               "two_backend_flags");
+    } else if (const std::string& name = deployment.backend; !name.empty() && !release.lists("backends", name)) {
+        refuse.withError({"backend-unknown",
+                          fmt::format("vLLM {} has no backend {}", release.version, name),
+                          "The name is misspelt, or belongs to another release.",
+                          {"attention-backend"}},
+                         release.has("backend_flag_validated_by_config")
+                             ? validationError("AttentionConfig", {unknownBackendComplaint(release, "backend", name)})
+                             : unknownBackendError(release, name));
+    }
+}
+
+void checkQuantizationNeeds(const Deployment& deployment, const Refuser& refuse) {
+    const std::string_view needs = deployment.release->answer("quantization_needs", quantizationFactsOf(deployment));
+    if (needs.empty()) {
+        return;
+    }
+    const std::string& method = deployment.quantization;
+    const std::int64_t least = parseInteger(needs.substr(0, needs.find(' '))).value_or(0);
+    const std::string_view dtypes = needs.substr(needs.find(' ') + 1);
+    if (deployment.gpu.capability < least) {
+        refuse({"quantization-gpu",
+                fmt::format("The {} is too old for {} weights", deployment.gpu.shortName(), method),
+                fmt::format("Their kernels need compute capability {}.{}.", least / 10, least % 10),
+                {"model"}},
+               "quantization_capability", method, least, deployment.gpu.capability);
+    } else if (!containsText(dtypes, "torch." + deployment.dtype)) {
+        refuse({"quantization-dtype",
+                fmt::format("{} weights do not run in {}", method, deployment.dtype),
+                "Their kernels take other activations.",
+                {"dtype"}},
+               "quantization_dtype", "torch." + deployment.dtype, method, dtypes);
+    }
+}
+
+void checkDrafting(const Deployment& deployment, const Speculation& speculation, const Refuser& refuse) {
+    const Release& release = *deployment.release;
+    const std::string& method = speculation.method;
+    if (deployment.arg("async-scheduling") == true && (method == "ngram" || method == "suffix" || method == "medusa")) {
+        refuse({"async-with-drafter",
+                fmt::format("Asynchronous scheduling does not work with {}", method),
+                "Drop --async-scheduling, and vLLM turns it off by itself.",
+                {"async-scheduling"}},
+               "async_with_drafter");
+    }
+    const std::int64_t slots = (speculation.parallel ? speculation.tokens - 1 : 0) + (method == "draft_model" ? 1 : 0);
+    const std::int64_t left = deployment.maxNumBatchedTokens - slots * deployment.maxNumSeqs;
+    if (release.has("draft_slots_for_each_sequence") && left <= 0) {
+        refuse({"budget-spent-on-drafts",
+                "The drafts use up the token budget",
+                fmt::format("vLLM sets aside {} tokens for each of {} sequences, which is {}, out of a budget of {}.",
+                            slots, deployment.maxNumSeqs, withThousands(slots * deployment.maxNumSeqs),
+                            withThousands(deployment.maxNumBatchedTokens)),
+                {kBudgetFlag, "max-num-seqs", "speculative-config.num_speculative_tokens"}},
+               "budget_spent_on_drafts", left);
+    }
+    if (deployment.arg("kv-sharing-fast-prefill") == true &&
+        (method.starts_with("eagle") || method == "mtp" || speculation.parallel)) {
+        refuse({"fast-prefill-with-drafter",
+                "Fast prefill does not work with this drafter",
+                "It skips the hidden states of the prompt, which the drafter reads.",
+                {"kv-sharing-fast-prefill"}},
+               "fast_prefill_with_drafter");
+    }
+}
+
+void checkRunner(const Deployment& deployment, const Refuser& refuse) {
+    const Facts facts = runnerFactsOf(deployment);
+    const std::string error = facts.fill(deployment.release->answer("runner_error", facts));
+    if (!error.empty()) {
+        refuse.withError(
+            {"runner-unsupported",
+             fmt::format("The {} model runner cannot run this set-up", deployment.runner == Runner::V2 ? "V2" : "V1"),
+             fmt::format("VLLM_USE_V2_MODEL_RUNNER picks it, and in vLLM {} it lacks{}.", deployment.release->version,
+                         error.substr(error.find(':') + 1)),
+             {"VLLM_USE_V2_MODEL_RUNNER"}},
+            "ValueError: " + error);
+    }
+}
+
+void checkImageBudget(const Deployment& deployment, const Refuser& refuse) {
+    const std::int64_t item = tokensOfLargestItem(deployment, deployment.modalities);
+    const bool whole = deployment.imageAttention || deployment.arg("disable-chunked-mm-input") == true;
+    if (whole && item > deployment.maxNumBatchedTokens) {
+        const bool video = item == tokensOfLargestItem(deployment, {"video"});
+        refuse({"image-exceeds-budget",
+                fmt::format("One {} does not fit the token budget", video ? "video" : "input item"),
+                fmt::format(
+                    "Its tokens see each other in both directions, so all {} must be in one step, and a step holds {}.",
+                    withThousands(item), withThousands(deployment.maxNumBatchedTokens)),
+                {kBudgetFlag, "limit-mm-per-prompt"}},
+               "image_exceeds_budget", item, deployment.maxNumBatchedTokens);
+    }
+}
+
+}  // namespace
+
+void checkEngineConfig(const Deployment& deployment, Verdict& verdict) {
+    const Release& release = *deployment.release;
+    const ModelSpec& model = deployment.model->spec;
+    checkScheduler(deployment, Refuser(release, verdict, Stage::Config, "SchedulerConfig"));
+    checkAttentionConfig(deployment, verdict);
+    checkBackendName(deployment, verdict);
+
+    const Refuser refuse(release, verdict, Stage::Config, "VllmConfig");
+    if (std::ranges::find(verdict.findings, "heads-indivisible", &Finding::id) == verdict.findings.end()) {
+        checkHeadsDivide(model, deployment.tensorParallel, refuse);
+    }
+    if (deployment.arg("enable-expert-parallel") == true && model.experts.count == 0) {
+        refuse({"no-experts",
+                "The model has no experts to spread",
+                "--enable-expert-parallel is for mixtures of experts.",
+                {"enable-expert-parallel"}},
+               "no_experts");
+    }
+    checkQuantizationNeeds(deployment, refuse);
+    if (deployment.speculation && release.lists("speculative_methods", deployment.speculation->method)) {
+        checkDrafting(deployment, *deployment.speculation, refuse);
+    }
+    checkRunner(deployment, refuse);
+    if (model.mla && deployment.kvCacheDtype.starts_with("nvfp4") && !deployment.kvCacheDtype.ends_with("_ds_mla")) {
+        refuse({"cache-type-with-mla", "MLA has no nvfp4 cache", "Use fp8 or auto.", {"kv-cache-dtype"}},
+               "nvfp4_cache_with_mla");
+    }
+    checkImageBudget(deployment, Refuser(release, verdict, Stage::Config));
+}
+
+}  // namespace headcheck

@@ -1,0 +1,88 @@
+#include <array>
+
+#include "app/catalog/model.h"
+#include "app/verdict/backend_facts.h"
+#include "app/verdict/loose_json.h"
+#include "app/verdict/resolve/steps.h"
+#include "app/verdict/stages/refusal.h"
+#include "app/verdict/stages/stages.h"
+#include "engine/support/text.h"
+
+namespace headcheck {
+namespace {
+
+struct Unmodelled {
+    const char* flag;
+    const char* what;
+    bool decisive;  ///< It can keep a set-up from starting that would start without it.
+};
+
+constexpr std::array kUnmodelledFlags{
+    Unmodelled{"enable-lora", "LoRA", true},
+    Unmodelled{"pipeline-parallel-size", "Pipeline parallelism", true},
+    Unmodelled{"data-parallel-size", "Data parallelism", true},
+    Unmodelled{"decode-context-parallel-size", "Context parallelism", true},
+    Unmodelled{"prefill-context-parallel-size", "Context parallelism", true},
+    Unmodelled{"nnodes", "Serving on several machines", true},
+    Unmodelled{"kv-transfer-config", "A KV connector", true},
+    Unmodelled{"moe-backend", "The choice of a kernel for the experts", true},
+    Unmodelled{"linear-backend", "The choice of a kernel for linear layers", true},
+    Unmodelled{"model-impl", "Another implementation of the model", true},
+    Unmodelled{"runner", "Running the model for another task than generation", true},
+    Unmodelled{"convert", "Converting the model for another task", true},
+    Unmodelled{"enable-expert-parallel", "Expert parallelism", false},
+    Unmodelled{"kv-offloading-size", "Offloading the cache", false},
+};
+
+bool isTurnedOn(const Json& value) {
+    return !value.is_null() && value != false && value != 0 && value != 1 && value != "auto" && value != "vllm" &&
+           value != "generate" && value != "none";
+}
+
+void addNotModelled(Verdict& verdict, std::string_view what, std::string flag, bool decisive) {
+    verdict.add(
+        {.id = "not-modelled",
+         .severity = decisive ? Severity::Warning : Severity::Note,
+         .stage = Stage::Config,
+         .title = fmt::format("{} is not modelled", what),
+         .explanation = decisive
+                            ? "Headcheck judges the set-up without it. vLLM may refuse it, or need other memory for it."
+                            : "Headcheck judges the set-up without it, which seldom changes the outcome.",
+         .flags = {std::move(flag)},
+         .leavesUnknown = decisive});
+}
+
+}  // namespace
+
+void noteWhatIsNotModelled(const Deployment& deployment, Verdict& verdict) {
+    const Release& release = *deployment.release;
+    for (const Unmodelled& each : kUnmodelledFlags) {
+        if (isTurnedOn(deployment.arg(each.flag))) {
+            addNotModelled(verdict, each.what, each.flag, each.decisive);
+        }
+    }
+    if (deployment.variable("VLLM_BATCH_INVARIANT") == "1") {
+        addNotModelled(verdict, "Batch invariance", "VLLM_BATCH_INVARIANT", true);
+    }
+    if (deployment.variable("VLLM_MLA_DISABLE") == "1" && deployment.model->spec.mla) {
+        addNotModelled(verdict, "Running an MLA model without MLA", "VLLM_MLA_DISABLE", true);
+    }
+    if (release.lists("backends", deployment.backend) && release.table("refusals." + deployment.backend) == nullptr) {
+        addNotModelled(verdict, fmt::format("{}, a backend for another platform or for one model,", deployment.backend),
+                       "attention-backend", true);
+    }
+    if (deployment.gpu.isNvidia() &&
+        deployment.gpu.capability / 10 != recordedCapability(deployment.gpu.capability) / 10) {
+        addNotModelled(verdict, "The architecture of the " + deployment.gpu.shortName(), "", true);
+    }
+    if (deployment.speculation && release.lists("speculative_methods", deployment.speculation->method)) {
+        const std::string& method = deployment.speculation->method;
+        const bool known = method.starts_with("ngram") || method.starts_with("eagle") || method == "mtp" ||
+                           method == "dflash" || method == "dspark" || method == "draft_model";
+        if (!known) {
+            addNotModelled(verdict, "The speculative method " + method, "speculative-config.method", true);
+        }
+    }
+}
+
+}  // namespace headcheck

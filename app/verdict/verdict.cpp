@@ -1,0 +1,40 @@
+#include "app/verdict/verdict.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace headcheck {
+
+std::string LayerVerdict::backendLabel() const {
+    if (backend.empty() || plainCacheBackend.empty()) {
+        return backend;
+    }
+    return std::min(backend, plainCacheBackend) + "+" + std::max(backend, plainCacheBackend);
+}
+
+const Cell* LayerVerdict::cell(std::string_view backendName) const {
+    const auto found = std::ranges::find(cells, backendName, &Cell::backend);
+    return found == cells.end() ? nullptr : &*found;
+}
+
+void Verdict::add(Finding finding) {
+    const auto turn = [](const Finding& each) { return each.stage == Stage::Backend ? Stage::Model : each.stage; };
+    const auto later = std::ranges::upper_bound(findings, turn(finding), {}, turn);
+    findings.insert(later, std::move(finding));
+}
+
+const Finding* Verdict::firstBlocker() const {
+    const auto found = std::ranges::find(findings, Severity::Blocker, &Finding::severity);
+    return found == findings.end() ? nullptr : &*found;
+}
+
+const LayerVerdict* Verdict::layer(std::string_view key) const {
+    const auto found = std::ranges::find_if(layers, [&](const LayerVerdict& row) { return row.kind.key == key; });
+    return found == layers.end() ? nullptr : &*found;
+}
+
+int Verdict::blockerCount() const {
+    return static_cast<int>(std::ranges::count(findings, Severity::Blocker, &Finding::severity));
+}
+
+}  // namespace headcheck
