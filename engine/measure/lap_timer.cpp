@@ -27,10 +27,10 @@ void LapTimer::end() {
     }
 }
 
-double LapTimer::leftOutMs() const {
+double LapTimer::wholeModelMs() const {
     double ms = 0;
     for (const Lap& lap : std::span(laps_).first(used_)) {
-        ms += lap.stopwatch->milliseconds() * (lap.label.standsFor - 1);
+        ms += lap.stopwatch->milliseconds() * lap.label.standsFor;
     }
     return ms;
 }

@@ -22,8 +22,8 @@ public:
     void before(const WorkLabel& label) override;
     void end() override;
 
-    /// What the layers that a slice left out would have added to the latest pass.
-    double leftOutMs() const;
+    /// The latest pass, with each part counted as often as the whole model has it.
+    double wholeModelMs() const;
 
     /// Of the latest pass, summed for each layer and operation.
     std::vector<OperationTime> operations() const;

@@ -86,8 +86,7 @@ StepOutcome Session::prefill(int sequence) {
         const WallClock clock;
         workspace_.observe(laps.get(), [&] { queueChunk(sequence, prompt, start, end); });
         workspace_.ranks().synchronize();
-        double ms = clock.ms();
-        ms += laps ? laps->leftOutMs() : 0;
+        const double ms = laps ? laps->wholeModelMs() : clock.ms();
         outcome.targetMs += ms;
         channel_->report(StepTime{Phase::Prefill, chunks_++, ms, end - start, end});
         channel_->report(Progress{"Reading the prompt", (sequence + static_cast<double>(end) / prompt.length()) /
@@ -153,12 +152,21 @@ std::vector<Emitted> Session::finishStep(int rows) {
     return emitted;
 }
 
+/// An idle GPU outruns the host at the start of a launch, and that wait would be multiplied along with the first layer.
+/// So a step that adds nothing goes ahead.
+void Session::leadIntoSlice() {
+    if (decode_.laps && workspace_.ranks().onGpu()) {
+        target_.beginSteps(lengths_, anchors_, lengths_);
+        decode_.graph();
+        writeState();
+    }
+}
+
 StepOutcome Session::decode() {
+    leadIntoSlice();
     const WallClock clock;
     decode_.graph();
-    StepOutcome outcome{.emitted = finishStep(1), .targetMs = clock.ms()};
-    outcome.targetMs += decode_.leftOutMs();
-    return outcome;
+    return {.emitted = finishStep(1), .targetMs = decode_.laps ? decode_.laps->wholeModelMs() : clock.ms()};
 }
 
 void Session::letCallerSeeDrafts() {
@@ -180,6 +188,7 @@ void Session::letCallerSeeDrafts() {
 }
 
 StepOutcome Session::round() {
+    leadIntoSlice();
     const WallClock clock;
     draft_.graph();
     letCallerSeeDrafts();
@@ -189,9 +198,13 @@ StepOutcome Session::round() {
     context_.graph();
     StepOutcome outcome{.emitted = finishStep(workspace_.shape().stepRows)};
     const double roundMs = clock.ms();
-    const double verifyMs = verifyWatch_->milliseconds();
-    outcome.targetMs = verifyMs + verify_.leftOutMs();
-    outcome.drafterMs = roundMs - verifyMs + draft_.leftOutMs();
+    if (verify_.laps) {
+        outcome.targetMs = verify_.laps->wholeModelMs();
+        outcome.drafterMs = draft_.laps->wholeModelMs() + context_.laps->wholeModelMs();
+    } else {
+        outcome.targetMs = verifyWatch_->milliseconds();
+        outcome.drafterMs = roundMs - outcome.targetMs;
+    }
     return outcome;
 }
 

@@ -12,7 +12,8 @@
 
 namespace headcheck {
 
-/// Times are the host's, from queueing a step to holding its tokens; for a slice, scaled to the whole model.
+/// Times are the host's, from queueing a step to holding its tokens; for a slice, the device's, scaled to the whole
+/// model.
 struct StepOutcome {
     std::vector<Emitted> emitted;
     double targetMs = 0;
@@ -61,14 +62,13 @@ private:
     struct Replay {
         kernels::Graph graph;
         std::unique_ptr<LapTimer> laps;
-
-        double leftOutMs() const { return laps ? laps->leftOutMs() : 0; }
     };
 
     std::unique_ptr<LapTimer> sliceTimer() const;
     Replay capture(const std::function<void()>& work);
     void queueChunk(int sequence, const PromptTokens& prompt, int start, int end);
     void writeState();
+    void leadIntoSlice();
     void letCallerSeeDrafts();
     std::vector<Emitted> finishStep(int rows);
 

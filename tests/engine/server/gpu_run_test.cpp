@@ -16,6 +16,21 @@ private slots:
         }
     }
 
+    void twoHundredRunsLeakNothing() {
+        const std::unique_ptr<kernels::Device> gpu = kernels::openDevice(kernels::DeviceKind::Cuda);
+        const auto freeAfter = [&](int runs) {
+            for (int index = 0; index < runs; ++index) {
+                RunRequest request = fixtureRequest(index % 4 == 0 ? "gemma4-26b" : "gemma4-dense",
+                                                    index % 2 == 0 ? "dflash-zlab" : "", {1 + index % 20 * 17}, 2);
+                request.batch = 1 + index % 5;
+                run(request);
+            }
+            return gpu->freeBytes();
+        };
+        const std::size_t before = freeAfter(20);
+        QCOMPARE(freeAfter(200), before);
+    }
+
     void keepsToAnotherCard() {
         RunRequest request = fixtureRequest("gemma4-dense", "dflash-zlab", {200}, 6);
         const RunResult own = run(request);

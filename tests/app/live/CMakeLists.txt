@@ -1,0 +1,2 @@
+headcheck_tests(live_tests live)
+add_dependencies(live_tests headcheck-engine)

@@ -1,0 +1,1 @@
+headcheck_tests(model_tests model)

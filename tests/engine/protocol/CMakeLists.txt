@@ -1,0 +1,1 @@
+headcheck_tests(protocol_tests protocol)

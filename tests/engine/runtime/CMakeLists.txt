@@ -1,0 +1,1 @@
+headcheck_tests(runtime_tests runtime)
