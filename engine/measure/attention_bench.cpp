@@ -100,9 +100,9 @@ std::span<const AttentionContest> attentionContests() {
 }
 
 AttentionBench::AttentionBench(kernels::Device& device, const AttentionShape& shape)
-    : m_device(device), m_shape(shape), m_problem(problemOfShape(shape)) {
+    : device_(device), shape_(shape), problem_(problemOfShape(shape)) {
     const kernels::AttentionDevice target = device.attentionDevice();
-    const kernels::KvLayout& cache = m_problem.cache;
+    const kernels::KvLayout& cache = problem_.cache;
     const std::size_t queryCount = std::size_t{1} * shape.batch * shape.queries * shape.queryHeads * shape.headSize;
     const std::size_t poolCount = std::size_t{1} * cache.poolPages * cache.pageSize * shape.kvHeads * shape.headSize;
     const float queryDeviation = 2 / (shape.scale * std::sqrt(static_cast<float>(shape.headSize)));  // 2 in the scores
@@ -115,54 +115,55 @@ AttentionBench::AttentionBench(kernels::Device& device, const AttentionShape& sh
     const int sets = target.cuda ? std::clamp(static_cast<int>(std::ceil(kRotatedBytes / shape.bytes())), 2, 256) : 1;
     for (int set = 0; set < sets; ++set) {
         std::ranges::shuffle(pages, random);
-        m_sets.push_back({.query = placeRandom(queryCount, m_problem.activations, queryDeviation),
-                          .output = place(outputBytes()),
-                          .keys = placeRandom(poolCount, cache.type, 1),
-                          .values = placeRandom(poolCount, cache.type, 1),
-                          .pageTable = placeIntegers(pages),
-                          .lengths = lengths,
-                          .workspace = workspace});
+        sets_.push_back({.query = placeRandom(queryCount, problem_.activations, queryDeviation),
+                         .output = place(outputBytes()),
+                         .keys = placeRandom(poolCount, cache.type, 1),
+                         .values = placeRandom(poolCount, cache.type, 1),
+                         .pageTable = placeIntegers(pages),
+                         .lengths = lengths,
+                         .workspace = workspace});
     }
 }
 
 AttentionTiming AttentionBench::time(std::optional<kernels::AttentionBackend> backend, double seconds) {
-    const kernels::AttentionDevice target = m_device.attentionDevice();
-    AttentionTiming timing{.backend = backend ? *backend : kernels::bestAttentionBackend(m_problem, target)};
-    timing.refusal = fmt::to_string(fmt::join(kernels::supports(timing.backend, m_problem, target), "; "));
+    const kernels::AttentionDevice target = device_.attentionDevice();
+    AttentionTiming timing{.backend = backend ? *backend : kernels::bestAttentionBackend(problem_, target)};
+    timing.refusal = fmt::to_string(fmt::join(kernels::supports(timing.backend, problem_, target), "; "));
     if (!timing.refusal.empty()) {
         return timing;
     }
     // Short calls are replayed at least 16 at a time, which spreads the cost of starting the graph.
-    const bool brief = m_shape.operations() / kH100OperationsPerMicrosecond < m_shape.h100LimitMicroseconds();
-    const auto calls = static_cast<int>(kernels::roundUp(brief && target.cuda ? 16 : 1, std::ssize(m_sets)));
-    kernels::attend(timing.backend, m_problem, m_sets.front(), target);  // loads the kernels
-    const kernels::Graph replay = m_device.capture([&] {
+    const bool brief = shape_.operations() / kH100OperationsPerMicrosecond < shape_.h100LimitMicroseconds();
+    const auto calls = static_cast<int>(kernels::roundUp(brief && target.cuda ? 16 : 1, std::ssize(sets_)));
+    kernels::attend(timing.backend, problem_, sets_.front(), target);  // loads the kernels
+    const kernels::Graph replay = device_.capture([&] {
         for (int call = 0; call < calls; ++call) {
-            kernels::attend(timing.backend, m_problem, m_sets[call % m_sets.size()], target);
+            kernels::attend(timing.backend, problem_, sets_[call % sets_.size()], target);
         }
     });
 
-    for (const kernels::AttentionTensors& set : m_sets) {
-        m_device.fillBytes(set.output, 0xff, outputBytes());
+    for (const kernels::AttentionTensors& set : sets_) {
+        device_.fillBytes(set.output, 0xff, outputBytes());
     }
-    const double once = medianReplayMilliseconds(m_device, replay, 1);
-    for (const kernels::AttentionTensors* set : {&m_sets.front(), &m_sets.back()}) {
-        timing.nmse = std::max(timing.nmse, kernels::attentionError(m_problem, *set, target, 61).nmse);
+    const double once = medianReplayMilliseconds(device_, replay, 1);
+    for (const kernels::AttentionTensors* set : {&sets_.front(), &sets_.back()}) {
+        timing.nmse = std::max(timing.nmse, kernels::attentionError(problem_, *set, target, 61).nmse);
     }
     if (!(timing.nmse <= kWorstAttentionNmse)) {
         timing.refusal = fmt::format("wrong result: NMSE {:.2g}", timing.nmse);
         return timing;
     }
     const auto replays = static_cast<int>(std::clamp(1e3 * seconds / once, 3.0, 500.0));
-    timing.microseconds = 1e3 * medianReplayMilliseconds(m_device, replay, replays) / calls;
+    timing.microseconds = 1e3 * medianReplayMilliseconds(device_, replay, replays) / calls;
     return timing;
 }
 
 void* AttentionBench::place(std::size_t bytes) {
-    return m_memory.emplace_back(m_device.allocate(bytes)).data();
+    return memory_.emplace_back(device_.allocate(bytes)).data();
 }
 
-/// Normal numbers, from one block that repeats. Its length is a prime, so no row of a tensor equals another nearby.
+/// Normal numbers, from one block that repeats. Its length is a prime, so nearby rows differ; and each tensor steps
+/// through it at its own pace, so no key equals a query.
 void* AttentionBench::placeRandom(std::size_t count, kernels::AttentionType type, float deviation) {
     static const std::vector<float> normal = [] {
         std::vector<float> numbers(500'009);
@@ -174,7 +175,7 @@ void* AttentionBench::placeRandom(std::size_t count, kernels::AttentionType type
     const std::size_t width = kernels::bytesOf(type);
     std::vector<float> numbers(std::min(count, normal.size()));
     for (std::size_t i = 0; i < numbers.size(); ++i) {
-        numbers[i] = deviation * normal[(i + 7919 * m_memory.size()) % normal.size()];
+        numbers[i] = deviation * normal[i * (memory_.size() + 1) % normal.size()];
     }
     std::vector<char> block(numbers.size() * width);
     using enum kernels::DataType;
@@ -182,26 +183,26 @@ void* AttentionBench::placeRandom(std::size_t count, kernels::AttentionType type
 
     char* data = static_cast<char*>(place(count * width));
     for (std::size_t done = 0; done < count * width; done += block.size()) {
-        m_device.upload(data + done, block.data(), std::min(block.size(), count * width - done));
+        device_.upload(data + done, block.data(), std::min(block.size(), count * width - done));
     }
     return data;
 }
 
 const std::int32_t* AttentionBench::placeIntegers(const std::vector<std::int32_t>& values) {
     void* data = place(values.size() * sizeof(std::int32_t));
-    m_device.upload(data, values.data(), values.size() * sizeof(std::int32_t));
+    device_.upload(data, values.data(), values.size() * sizeof(std::int32_t));
     return static_cast<const std::int32_t*>(data);
 }
 
 std::size_t AttentionBench::outputBytes() const {
-    return std::size_t{1} * m_shape.batch * m_shape.queries * m_shape.queryHeads * m_shape.headSize *
-           kernels::bytesOf(m_problem.activations);
+    return std::size_t{1} * shape_.batch * shape_.queries * shape_.queryHeads * shape_.headSize *
+           kernels::bytesOf(problem_.activations);
 }
 
-void benchAttention(kernels::Device& device, std::optional<kernels::AttentionBackend> backend, std::string_view filter,
+void benchAttention(kernels::Device& device, std::optional<kernels::AttentionBackend> backend, std::string_view name,
                     const std::function<void(const AttentionContest&, const AttentionTiming&)>& report) {
     for (const AttentionContest& contest : attentionContests()) {
-        if (contest.shape.name.find(filter) == std::string_view::npos) {
+        if (!name.empty() && contest.shape.name != name) {
             continue;
         }
         AttentionTiming timing;

@@ -68,15 +68,15 @@ private:
     const std::int32_t* placeIntegers(const std::vector<std::int32_t>& values);
     std::size_t outputBytes() const;
 
-    kernels::Device& m_device;
-    AttentionShape m_shape;
-    kernels::AttentionProblem m_problem;
-    std::vector<kernels::Buffer> m_memory;
-    std::vector<kernels::AttentionTensors> m_sets;
+    kernels::Device& device_;
+    AttentionShape shape_;
+    kernels::AttentionProblem problem_;
+    std::vector<kernels::Buffer> memory_;
+    std::vector<kernels::AttentionTensors> sets_;
 };
 
-/// Times each standard shape whose name holds `filter`. One that does not fit in memory is reported as refused.
-void benchAttention(kernels::Device& device, std::optional<kernels::AttentionBackend> backend, std::string_view filter,
+/// Times the standard shape of this `name`, or all without one. One that does not fit in memory is reported as refused.
+void benchAttention(kernels::Device& device, std::optional<kernels::AttentionBackend> backend, std::string_view name,
                     const std::function<void(const AttentionContest&, const AttentionTiming&)>& report);
 
 }  // namespace headcheck

@@ -47,13 +47,13 @@ inline std::size_t flashWorkspaceBytes(const AttentionDevice& device) {
     return static_cast<std::size_t>(device.multiprocessors) * 264 * 1024;
 }
 
-/// The split count that ends soonest, when `slots` items run at a time.
-inline int chooseSplits(std::int64_t tiles, int keys, int slots, int most) {
+/// The split count that ends soonest, when `atOnce` items run together.
+inline int chooseSplits(std::int64_t tiles, int keys, int atOnce, int most) {
     constexpr int kStartInKeys = 96;  // what starting and ending an item costs
     int best = 1;
-    std::int64_t soonest = ceilDiv(tiles, slots) * (keys + kStartInKeys);
-    for (int splits = 2; splits <= most && splits * tiles <= 4 * slots && splits * 2 * kPieceKeys <= keys; ++splits) {
-        const std::int64_t time = ceilDiv(tiles * splits, slots) * (keys / splits + kStartInKeys) + kStartInKeys;
+    std::int64_t soonest = ceilDiv(tiles, atOnce) * (keys + kStartInKeys);
+    for (int splits = 2; splits <= most && splits * tiles <= 4 * atOnce && splits * 2 * kPieceKeys <= keys; ++splits) {
+        const std::int64_t time = ceilDiv(tiles * splits, atOnce) * (keys / splits + kStartInKeys) + kStartInKeys;
         if (time < soonest) {
             soonest = time;
             best = splits;
@@ -63,7 +63,7 @@ inline int chooseSplits(std::int64_t tiles, int keys, int slots, int most) {
 }
 
 inline FlashCall planFlashCall(const AttentionProblem& problem, const AttentionTensors& tensors,
-                               const AttentionDevice& device, int tileRows, int slots) {
+                               const AttentionDevice& device, int tileRows, int atOnce) {
     FlashCall call{.problem = problem, .tensors = tensors, .tileRows = tileRows};
     call.group = problem.queryHeads / problem.kvHeads;
     call.rows = problem.queries * call.group;
@@ -75,17 +75,17 @@ inline FlashCall planFlashCall(const AttentionProblem& problem, const AttentionT
     const int tiles = problem.batch * problem.kvHeads * call.rowTiles;
     const int keys = mostKeysSeen(problem, std::min(problem.queries, static_cast<int>(ceilDiv(tileRows, call.group))));
     const std::int64_t roomFor = flashWorkspaceBytes(device) / (call.outputRows * (problem.headSize * 2 + 4));
-    call.splits = chooseSplits(tiles, keys, slots, static_cast<int>(std::min<std::int64_t>(roomFor, kMostSplits)));
+    call.splits = chooseSplits(tiles, keys, atOnce, static_cast<int>(std::min<std::int64_t>(roomFor, kMostSplits)));
     call.items = tiles * call.splits;
-    call.headByHead = call.rowTiles >= 2 * slots;
+    call.headByHead = call.rowTiles >= 2 * atOnce;
     call.partials = static_cast<std::uint16_t*>(call.splits > 1 ? tensors.workspace : tensors.output);
     if (call.splits > 1) {
         call.logSums = reinterpret_cast<float*>(call.partials + call.splits * call.outputRows * problem.headSize);
     }
-    if (call.items <= slots) {
-        constexpr int kPrefetchBytes = 128 * 1024;  // for each multiprocessor: a third of an H100's L2 in all
+    if (call.items <= atOnce) {
+        constexpr int kPrefetchBytes = 64 * 1024;  // for each multiprocessor: what arrives while a short kernel runs
         const int keyBytes = 2 * problem.headSize * bytesOf(problem.cache.type);
-        call.prefetchKeys = kPrefetchBytes / keyBytes * (device.multiprocessors / slots);
+        call.prefetchKeys = kPrefetchBytes / keyBytes * device.multiprocessors / atOnce;
     }
     return call;
 }

@@ -88,11 +88,28 @@ Reasons hopperRefusals(const AttentionProblem& problem, const AttentionDevice& d
     if (problem.cache.type == AttentionType::Fp8) {
         reasons.emplace_back("takes no FP8 cache");
     }
-    if (problem.mask.window > 0 && problem.mask.window < attention::kPieceKeys) {
-        reasons.push_back(fmt::format("takes no window under {} keys", attention::kPieceKeys));
-    }
     if (!attention::kHopperBuilt) {
         reasons.emplace_back("this build has no kernels for sm_90a");
+    }
+    return reasons;
+}
+
+/// First what cannot be put to cuDNN, and then its own answer.
+Reasons refusalsOfCudnn(const AttentionProblem& problem, [[maybe_unused]] const AttentionDevice& device) {
+    Reasons reasons;
+    if (problem.activations != AttentionType::Bfloat16 || problem.cache.type != AttentionType::Bfloat16) {
+        reasons.emplace_back("takes only bf16 queries with a bf16 cache");
+    }
+    if (problem.mask.imageBlocks || (problem.mask.window > 0 && problem.mask.windowFromFirstQuery)) {
+        reasons.emplace_back("takes only masks that are a band along the diagonal");
+    }
+    if (problem.headSize % 8 != 0) {
+        reasons.push_back(fmt::format("head size {} is not a multiple of 8", problem.headSize));
+    }
+    if constexpr (!attention::kCudnnBuilt) {
+        reasons.emplace_back("this build has no cuDNN: install cuDNN 9's headers and build it again");
+    } else if (reasons.empty()) {
+        reasons = attention::cudnnRefusals(problem, device);
     }
     return reasons;
 }
@@ -116,10 +133,7 @@ std::vector<std::string> supports(AttentionBackend backend, const AttentionProbl
     case AttentionBackend::Portable:
         return portableRefusals(problem, device);
     case AttentionBackend::Cudnn:
-        if constexpr (attention::kCudnnBuilt) {
-            return attention::cudnnRefusals(problem, device);
-        }
-        return {"this build was made without cuDNN's headers"};
+        return refusalsOfCudnn(problem, device);
     case AttentionBackend::Reference:
         break;
     }

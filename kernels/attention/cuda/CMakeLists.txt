@@ -1,1 +1,1 @@
-headcheck_library(attention_cuda PUBLIC kernels_core CUDA::cudart_static)
+headcheck_library(attention_cuda PUBLIC kernels_core kernels_cuda CUDA::cudart_static)

@@ -1,16 +1,12 @@
 #pragma once
 
-#include <cuda_runtime.h>
-
 #include <initializer_list>
 
 #include "kernels/attention.h"
 #include "kernels/attention/flash_call.h"
+#include "kernels/cuda/context.h"
 
 namespace headcheck::kernels::attention {
-
-/// Throws DeviceError or one of its kinds.
-void checkCuda(cudaError_t status, const char* action);
 
 struct Grid {
     int blocks = 0;

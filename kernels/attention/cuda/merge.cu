@@ -36,7 +36,7 @@ __global__ void __launch_bounds__(kMergeThreads) mergeKernel(const __grid_consta
         top = fmaxf(top, logSums[i]);
     }
     for (unsigned distance = chunksPerWarp; distance < 32; distance *= 2) {
-        top = fmaxf(top, __shfl_xor_sync(~0U, top, distance));
+        top = fmaxf(top, __shfl_xor_sync(kAllLanes, top, distance));
     }
 
     float sum = 0;
@@ -48,14 +48,14 @@ __global__ void __launch_bounds__(kMergeThreads) mergeKernel(const __grid_consta
         sum += weight;
 #pragma unroll
         for (int j = 0; j < 8; ++j) {
-            outputs[j] += weight * __uint_as_float(j % 2 == 0 ? words[j / 2] << 16 : words[j / 2] & 0xffff0000U);
+            outputs[j] += weight * (j % 2 == 0 ? lowBf16(words[j / 2]) : highBf16(words[j / 2]));
         }
     }
     for (unsigned distance = chunksPerWarp; distance < 32; distance *= 2) {
-        sum += __shfl_xor_sync(~0U, sum, distance);
+        sum += __shfl_xor_sync(kAllLanes, sum, distance);
 #pragma unroll
         for (float& output : outputs) {
-            output += __shfl_xor_sync(~0U, output, distance);
+            output += __shfl_xor_sync(kAllLanes, output, distance);
         }
     }
     if (lane == 0 && chunk < chunks) {

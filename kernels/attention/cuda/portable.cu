@@ -42,7 +42,11 @@ void attendPortable(const AttentionProblem& problem, const AttentionTensors& ten
                                       ? choosePortable<AttentionType::Fp8>(problem.headSize, fewRows)
                                       : choosePortable<AttentionType::Bfloat16>(problem.headSize, fewRows);
     const FlashCall call = planFlashCall(problem, tensors, device, kernel.rows, device.multiprocessors);
-    launchOverlapped(kernel.function, {call.items, kernel.threads, kernel.sharedBytes}, {&call}, device);
+    // Blocks that start early take the first room that comes free, which doubles them up on some multiprocessors and
+    // leaves others idle. Asking for half of a large shared memory, unused, keeps them apart.
+    const bool keptApart = device.capability >= 90 && call.items <= device.multiprocessors;
+    const int sharedBytes = std::max(kernel.sharedBytes, keptApart ? device.sharedBytes / 2 + 1024 : 0);
+    launchOverlapped(kernel.function, {call.items, kernel.threads, sharedBytes}, {&call}, device);
     mergeSplits(call, device);
 }
 

@@ -37,28 +37,31 @@ struct PortableShape {
     static_assert(kSlice % 32 == 0 && kSlice <= 256, "a warp's slice is stored 32 columns at a time, from registers");
 };
 
-/// Fills the ring: keys, values, keys and so on. A thread copies a part of one key in every tile.
+/// Fills the ring: keys, values, keys and so on. A thread copies a part of one key in every tile, and a warp's keys
+/// share a page. Its lanes look up the pages of 32 tiles at once, since a load returns only after all copies ahead of
+/// it.
 template <typename Shape>
 class TileLoader {
 public:
-    __device__ __forceinline__ TileLoader(const FlashCall& call, const Work& work, std::uint32_t ring)
-        : m_position(work.start() + threadIdx.x / kSharers),
-          m_target(ring + threadIdx.x / kSharers * Shape::kStride + threadIdx.x % kSharers * 16),
-          m_page(*pageEntry(call, work, m_position)) {}
+    __device__ __forceinline__ explicit TileLoader(std::uint32_t ring)
+        : target_(ring + threadIdx.x / kSharers * Shape::kStride + threadIdx.x % kSharers * 16) {}
 
-    __device__ __forceinline__ void loadKeys(const FlashCall& call, const Work& work, int buffer) {
-        const bool real = m_position >= work.keys.first && m_position < work.keys.end;
-        m_row = real ? poolRow(call, work, m_page, m_position) : -1;
+    __device__ __forceinline__ void loadKeys(const FlashCall& call, const Work& work, int tile, int buffer) {
+        const int position = work.start() + tile * Shape::kKeys + threadIdx.x / kSharers;
+        if (tile % 32 == 0) {
+            const int ahead = (position & -kPieceKeys) + threadIdx.x % 32 * Shape::kKeys;
+            pieces_ = poolRow(call, work, *pageEntry(call, work, ahead), ahead);
+        }
+        const int piece = __shfl_sync(kAllLanes, pieces_, tile % 32);
+        row_ = position >= work.keys.first && position < work.keys.end ? piece + (position & (kPieceKeys - 1)) : -1;
         copy(call.tensors.keys, buffer);
-        m_position += Shape::kKeys;
-        m_page = *pageEntry(call, work, m_position);
     }
 
     __device__ __forceinline__ void loadValues(const FlashCall& call, int buffer) { copy(call.tensors.values, buffer); }
 
     /// Returns when the oldest buffer is full, and every warp has left the one before it.
     __device__ __forceinline__ static void awaitOldest() {
-        asm volatile("cp.async.wait_group %0;" ::"n"(Shape::kBuffers - 2) : "memory");
+        awaitCopies<Shape::kBuffers - 2>();
         __syncthreads();
     }
 
@@ -66,19 +69,18 @@ private:
     static constexpr int kSharers = Shape::kThreads / Shape::kKeys;
 
     __device__ __forceinline__ void copy(const void* pool, int buffer) const {
-        const char* source = static_cast<const char*>(pool) + std::int64_t{max(m_row, 0)} * Shape::kRowBytes +
+        const char* source = static_cast<const char*>(pool) + std::int64_t{max(row_, 0)} * Shape::kRowBytes +
                              threadIdx.x % kSharers * 16;
 #pragma unroll
         for (int offset = 0; offset < Shape::kRowBytes; offset += kSharers * 16) {
-            copyAsync(m_target + buffer * Shape::kBufferBytes + offset, source + offset, m_row >= 0);
+            copyChunk(target_ + buffer * Shape::kBufferBytes + offset, source + offset, row_ >= 0);
         }
-        asm volatile("cp.async.commit_group;" ::: "memory");
+        commitCopies();
     }
 
-    int m_position;
-    std::uint32_t m_target;
-    int m_page;
-    int m_row = -1;  ///< In the pool; -1 gives zeros.
+    std::uint32_t target_;
+    int pieces_ = 0;
+    int row_ = -1;  ///< In the pool; -1 gives zeros.
 };
 
 __device__ __forceinline__ void multiplyAdd(float* sums, const std::uint32_t* a, std::uint32_t b0, std::uint32_t b1) {
@@ -178,14 +180,13 @@ __device__ __forceinline__ void addValues(const std::uint32_t (&weights)[Shape::
 template <typename Shape>
 class ScoreExchange {
 public:
-    __device__ __forceinline__ explicit ScoreExchange(void* room) : m_room(static_cast<float4*>(room)) {}
+    __device__ __forceinline__ explicit ScoreExchange(void* room) : room_(static_cast<float4*>(room)) {}
 
     __device__ __forceinline__ void give(const float (&scores)[Shape::kKeys / 2]) const {
         if constexpr (Shape::kSlices > 1) {
 #pragma unroll
             for (int i = 0; i < Shape::kKeys / 2; i += 4) {
-                m_room[i / 4 * Shape::kThreads + threadIdx.x] = {scores[i], scores[i + 1], scores[i + 2],
-                                                                 scores[i + 3]};
+                room_[i / 4 * Shape::kThreads + threadIdx.x] = {scores[i], scores[i + 1], scores[i + 2], scores[i + 3]};
             }
         }
     }
@@ -196,7 +197,7 @@ public:
 #pragma unroll
             for (int i = 0; i < Shape::kKeys / 2; ++i) {
                 const auto partial = [&](int other) {
-                    const float4 four = m_room[i / 4 * Shape::kThreads + (threadIdx.x ^ (32 * other))];
+                    const float4 four = room_[i / 4 * Shape::kThreads + (threadIdx.x ^ (32 * other))];
                     return i % 4 == 0 ? four.x : i % 4 == 1 ? four.y : i % 4 == 2 ? four.z : four.w;
                 };
                 scores[i] += partial(1);
@@ -208,11 +209,11 @@ public:
     }
 
 private:
-    float4* m_room;
+    float4* room_;
 };
 
 template <typename Shape>
-__global__ void __launch_bounds__(Shape::kThreads, Shape::kRows <= kFewRows ? 2 : 1)
+__global__ void __launch_bounds__(Shape::kThreads, Shape::kSlice <= 64 && Shape::kSlices > 1 ? 2 : 1)
     portableKernel(const __grid_constant__ FlashCall call) {
     extern __shared__ __align__(128) char portableShared[];
     releaseNext();
@@ -231,10 +232,10 @@ __global__ void __launch_bounds__(Shape::kThreads, Shape::kRows <= kFewRows ? 2 
     loadQueries<Shape>(call, item, row, slice * Shape::kSlice, queries);
     const Work work = workOf(call, item);
     const std::uint32_t ring = sharedAddress(portableShared);
-    TileLoader<Shape> loader(call, work, ring);
+    TileLoader<Shape> loader(ring);
 #pragma unroll 1
     for (int ahead = 0; ahead < Shape::kTilesAhead; ++ahead) {
-        loader.loadKeys(call, work, 2 * ahead);
+        loader.loadKeys(call, work, ahead, 2 * ahead);
         loader.loadValues(call, 2 * ahead + 1);
     }
 
@@ -252,7 +253,7 @@ __global__ void __launch_bounds__(Shape::kThreads, Shape::kRows <= kFewRows ? 2 
     for (int tile = 0; tile < tiles; ++tile) {
         float scores[Shape::kKeys / 2] = {};
         loader.awaitOldest();
-        loader.loadKeys(call, work, left);
+        loader.loadKeys(call, work, tile + Shape::kTilesAhead, left);
         const std::uint32_t keys = nextSlice();
         if (hasRows) {
             scoreKeys<Shape>(queries, keys, scores);
@@ -275,7 +276,7 @@ __global__ void __launch_bounds__(Shape::kThreads, Shape::kRows <= kFewRows ? 2 
         softmax.finish(call, item, row, slice == 0, factors);
         storeRows<Shape::kHeadSize, Shape::kFp8>(call, item, row, slice * Shape::kSlice, outputs, factors);
     }
-    asm volatile("cp.async.wait_all;" ::: "memory");
+    awaitCopies<0>();
 }
 
 }  // namespace headcheck::kernels::attention

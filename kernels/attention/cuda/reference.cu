@@ -98,7 +98,7 @@ void referenceOnGpu(const AttentionProblem& problem, const AttentionTensors& ten
                     const AttentionDevice& device) {
     referenceKernel<<<target.count * problem.queryHeads, kReferenceThreads, 0,
                       static_cast<cudaStream_t>(device.stream)>>>(problem, tensors, target);
-    checkCuda(cudaGetLastError(), "launch the reference");
+    cuda::check(cudaGetLastError(), "launch the reference");
 }
 
 }  // namespace headcheck::kernels::attention

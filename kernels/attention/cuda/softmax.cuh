@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "kernels/attention/cuda/work.cuh"
+#include "kernels/cuda/access.cuh"
 
 namespace headcheck::kernels::attention {
 
@@ -16,12 +17,6 @@ __device__ __forceinline__ float power2(float exponent) {
     float result;
     asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(exponent));
     return result;
-}
-
-__device__ __forceinline__ std::uint32_t packBf16(float low, float high) {
-    std::uint32_t pair;
-    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
-    return pair;
 }
 
 /// Each four words are then the A operand for 16 keys.
@@ -56,8 +51,8 @@ public:
 #pragma unroll
         for (int half = 0; half < 2; ++half) {
             const KeyRange keys = keysOfRow(call, work, row + 8 * half);
-            m_first[half] = max(keys.first, work.keys.first) - column;
-            m_end[half] = min(keys.end, work.keys.end) - column;
+            first_[half] = max(keys.first, work.keys.first) - column;
+            end_[half] = min(keys.end, work.keys.end) - column;
         }
     }
 
@@ -79,22 +74,22 @@ public:
             tops[half] = fmaxf(left, right) * scale;
             factors[half] = 1;
         }
-        const bool moved = __any_sync(~0U, tops[0] > m_top[0] + 8 || tops[1] > m_top[1] + 8);
+        const bool moved = __any_sync(kAllLanes, tops[0] > top_[0] + 8 || tops[1] > top_[1] + 8);
         if (moved) {
 #pragma unroll
             for (int half = 0; half < 2; ++half) {
-                float top = fmaxf(tops[half], m_top[half]);
-                top = fmaxf(top, __shfl_xor_sync(~0U, top, 1));
-                top = fmaxf(top, __shfl_xor_sync(~0U, top, 2));
-                factors[half] = power2(m_top[half] - top);
-                m_sum[half] *= factors[half];
-                m_top[half] = top;
+                float top = fmaxf(tops[half], top_[half]);
+                top = fmaxf(top, __shfl_xor_sync(kAllLanes, top, 1));
+                top = fmaxf(top, __shfl_xor_sync(kAllLanes, top, 2));
+                factors[half] = power2(top_[half] - top);
+                sum_[half] *= factors[half];
+                top_[half] = top;
             }
         }
 #pragma unroll
         for (int i = 0; i < kCount; ++i) {
-            scores[i] = power2(fmaf(scores[i], scale, -m_top[i / 2 % 2]));
-            m_sum[i / 2 % 2] += scores[i];
+            scores[i] = power2(fmaf(scores[i], scale, -top_[i / 2 % 2]));
+            sum_[i / 2 % 2] += scores[i];
         }
         return moved;
     }
@@ -104,11 +99,11 @@ public:
                                            float (&factors)[2]) const {
 #pragma unroll
         for (int half = 0; half < 2; ++half) {
-            float sum = m_sum[half] + __shfl_xor_sync(~0U, m_sum[half], 1);
-            sum += __shfl_xor_sync(~0U, sum, 2);
+            float sum = sum_[half] + __shfl_xor_sync(kAllLanes, sum_[half], 1);
+            sum += __shfl_xor_sync(kAllLanes, sum, 2);
             factors[half] = sum == 0 ? 0 : __fdividef(call.tensors.valueScale, sum);
             if (call.splits > 1 && records && threadIdx.x % 4 == 0 && row + 8 * half < call.rows) {
-                call.logSums[partialRow(call, item, row + 8 * half)] = m_top[half] + __log2f(sum);
+                call.logSums[partialRow(call, item, row + 8 * half)] = top_[half] + __log2f(sum);
             }
         }
     }
@@ -117,9 +112,10 @@ private:
     template <int kCount>
     __device__ __forceinline__ void mask(float (&scores)[kCount], int offset) const {
         constexpr int kLastColumn = 2 * kCount - 7;
-        if (__any_sync(~0U, max(m_first[0], m_first[1]) > offset || min(m_end[0], m_end[1]) <= offset + kLastColumn)) {
-            const int first[2] = {m_first[0] - offset, m_first[1] - offset};
-            const int end[2] = {m_end[0] - offset, m_end[1] - offset};
+        if (__any_sync(kAllLanes,
+                       max(first_[0], first_[1]) > offset || min(end_[0], end_[1]) <= offset + kLastColumn)) {
+            const int first[2] = {first_[0] - offset, first_[1] - offset};
+            const int end[2] = {end_[0] - offset, end_[1] - offset};
 #pragma unroll
             for (int i = 0; i < kCount; ++i) {
                 const int column = i / 4 * 8 + i % 2;
@@ -128,16 +124,16 @@ private:
         }
     }
 
-    int m_first[2];  ///< The keys that each row sees, counted from the thread's first column in the first tile.
-    int m_end[2];
-    float m_top[2] = {kNoTop, kNoTop};
-    float m_sum[2] = {0, 0};  ///< Of the thread's own columns.
+    int first_[2];  ///< The keys that each row sees, counted from the thread's first column in the first tile.
+    int end_[2];
+    float top_[2] = {kNoTop, kNoTop};
+    float sum_[2] = {0, 0};  ///< Of the thread's own columns.
 };
 
 /// The lower of two lanes `distance` apart gives `second` for the upper's `first`.
 __device__ __forceinline__ void trade(std::uint32_t& first, std::uint32_t& second, int distance) {
     const bool upper = (threadIdx.x & distance) != 0;
-    const std::uint32_t taken = __shfl_xor_sync(~0U, upper ? first : second, distance);
+    const std::uint32_t taken = __shfl_xor_sync(kAllLanes, upper ? first : second, distance);
     first = upper ? taken : first;
     second = upper ? second : taken;
 }

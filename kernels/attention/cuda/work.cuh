@@ -6,12 +6,12 @@
 
 #include "kernels/attention/flash_call.h"
 #include "kernels/attention/mask.h"
+#include "kernels/cuda/copies.cuh"
 #include "kernels/cuda/launch.cuh"
 
 namespace headcheck::kernels::attention {
 
-using cuda::awaitPrevious;
-using cuda::releaseNext;
+using namespace cuda;
 
 struct Item {
     int sequence;
@@ -104,16 +104,6 @@ __device__ __forceinline__ void prefetchCache(const FlashCall& call, const Item&
         }
     }
 #endif
-}
-
-__device__ __forceinline__ std::uint32_t sharedAddress(const void* pointer) {
-    return static_cast<std::uint32_t>(__cvta_generic_to_shared(pointer));
-}
-
-/// Copies 16 bytes in the background, or writes zeros.
-__device__ __forceinline__ void copyAsync(std::uint32_t target, const void* source, bool real = true) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(target), "l"(source), "r"(real ? 16 : 0)
-                 : "memory");
 }
 
 }  // namespace headcheck::kernels::attention

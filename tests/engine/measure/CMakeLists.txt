@@ -1,0 +1,1 @@
+headcheck_tests(measure_tests measure)

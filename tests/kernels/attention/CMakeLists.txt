@@ -1,0 +1,1 @@
+headcheck_tests(attention_tests attention kernels)

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "kernels/attention.h"
+#include "kernels/device.h"
+
+namespace headcheck::kernels {
+
+struct AttentionCase {
+    int queryHeads = 4;
+    int kvHeads = 2;
+    int headSize = 64;
+    int queries = 1;
+    std::vector<int> lengths;
+    AttentionMask mask;
+    int pageSize = 16;
+    AttentionType cache = AttentionType::Bfloat16;
+    AttentionType activations = AttentionType::Bfloat16;
+    float scoreDeviation = 2;
+    float valueScale = 1.5;
+    int maxKeys = 0;  ///< 0 for the greatest length
+
+    std::string name() const;
+};
+
+/// Random inputs laid out as unkindly as the interface allows: shuffled pages, rings that have wrapped, NaN in every
+/// slot that no query sees and between the queries' rows.
+class AttentionRig {
+public:
+    explicit AttentionRig(const AttentionCase& given);
+
+    struct Result {
+        std::vector<float> output;
+        bool guardsIntact = false;  ///< The bytes on both sides of the output and the workspace.
+        AttentionError reported;    ///< By attentionError().
+    };
+
+    const AttentionProblem& problem() const { return problem_; }
+    /// The output and the workspace start as NaN. With `shortenBy`, the call is captured while the lengths in memory
+    /// are that much shorter, and then replayed.
+    Result run(Device& device, AttentionBackend backend, int shortenBy = 0) const;
+    /// Attention written out from its definition, in double, without pages.
+    std::vector<float> byDefinition() const;
+
+private:
+    bool sees(int sequence, int token, int key) const;
+    std::vector<char> pool(const std::vector<std::vector<float>>& sequences) const;
+
+    AttentionCase case_;
+    AttentionProblem problem_;
+    std::int64_t queryStride_;
+    std::vector<float> queries_;
+    std::vector<std::vector<float>> keys_;  ///< For each sequence, [position][kvHead][headSize], as stored.
+    std::vector<std::vector<float>> values_;
+    std::vector<std::int32_t> pageTable_;
+    std::vector<std::int32_t> blockEnds_;
+};
+
+/// The NMSE of the worst row of `width` values, which is infinite if any value is not finite.
+double worstRowError(const std::vector<float>& got, const std::vector<float>& wanted, int width);
+
+}  // namespace headcheck::kernels
