@@ -8,6 +8,7 @@ BACKENDS = "v1/attention/backends"
 
 MEMORY_TRAITS: dict[str, tuple[str, str]] = {
     # Block sizes.
+    "default_block_64": ("config/cache.py", r"DEFAULT_BLOCK_SIZE: ClassVar\[int\] = 64"),
     "block_for_all_backends": (PLATFORM, r"def _preferred_block_size_for_backends"),
     "hybrid_block_for_backend": (PLATFORM, r"def _align_hybrid_block_size"),
     "hybrid_block_for_all_backends": (PLATFORM, r"backend_block_alignment"),
@@ -18,6 +19,7 @@ MEMORY_TRAITS: dict[str, tuple[str, str]] = {
     "kernel_block_for_layer": ("v1/worker/utils.py", r"def select_common_block_size\([^:]*:[^)]*kv_cache_specs"),
     "v2_splits_blocks": ("v1/worker/gpu/attn_utils.py", r"prepare_kernel_block_sizes"),
     # Pages and groups.
+    "v2_shares_kv": ("v1/worker/gpu/attn_utils.py", r"kv_sharing_target_layer_name"),
     "kv_packs_sliding": (f"{BACKENDS}/triton_attn.py", r"def customize_spec"),
     "kv_pads_pages": (PLANNER, r"page_size_padded=max_page_size"),
     "kv_pads_any_backend": (PLANNER, r"non-MLA"),
