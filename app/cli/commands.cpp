@@ -9,6 +9,8 @@ std::vector<std::unique_ptr<Command>> allCommands() {
     commands.push_back(makeBenchCommand());
     commands.push_back(makeListCommand());
     commands.push_back(makeReportCommand());
+    commands.push_back(makeConfirmCommand());
+    commands.push_back(makeDoctorCommand());
     return commands;
 }
 

@@ -12,6 +12,8 @@ std::unique_ptr<Command> makeListCommand();
 std::unique_ptr<Command> makeRunCommand();
 std::unique_ptr<Command> makeBenchCommand();
 std::unique_ptr<Command> makeReportCommand();
+std::unique_ptr<Command> makeConfirmCommand();
+std::unique_ptr<Command> makeDoctorCommand();
 
 /// In the order of --help.
 std::vector<std::unique_ptr<Command>> allCommands();

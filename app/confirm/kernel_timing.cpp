@@ -25,6 +25,10 @@ int tokensInAPage(const LayerKind& kind, const std::vector<LayerKind>& kinds) {
 
 }  // namespace
 
+std::vector<std::string> timedBackends() {
+    return {"TRITON_ATTN", "FLASH_ATTN", "FLASHINFER", "FLEX_ATTENTION"};
+}
+
 Json timingProblems(const Deployment& deployment) {
     const auto& speculation = deployment.speculation;
     const int rows = speculation && speculation->tokens > 0 ? speculation->tokens + 1 : kUsualDraftRows;
@@ -66,7 +70,7 @@ KernelTimes timeInstalledKernels(const Deployment& deployment, std::vector<std::
         return {.problem = "this model has no layer that these kernels serve"};
     }
     if (backends.empty()) {
-        backends = {"TRITON_ATTN", "FLASH_ATTN", "FLASHINFER", "FLEX_ATTENTION"};
+        backends = timedBackends();
     }
     const Json request{
         {"task", "time"}, {"backends", backends}, {"problems", problems}, {"seconds", options.silenceLimit.count()}};

@@ -25,6 +25,9 @@ struct KernelTimes {
     std::vector<KernelTime> rows;
 };
 
+/// vLLM's names of the backends whose kernels can be timed.
+std::vector<std::string> timedBackends();
+
 /// The attention calls of one GPU that are timed for a deployment, as the probe reads them.
 Json timingProblems(const Deployment& deployment);
 

@@ -1,0 +1,126 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "app/cli/commands.h"
+#include "app/cli/setup_options.h"
+#include "app/cli/verdict_page.h"
+#include "app/confirm/confirmation.h"
+#include "app/confirm/kernel_timing.h"
+#include "engine/support/files.h"
+
+namespace headcheck {
+namespace {
+
+void writeAgreement(Page& page, const Confirmation& confirmation) {
+    const std::string installed = fmt::format("The installed vLLM {}", confirmation.installed.vllm);
+    if (confirmation.agrees()) {
+        page.paragraph({{installed + " agrees with Headcheck.", Style::Good}});
+    } else {
+        page.paragraph({{installed + " differs from Headcheck, and its answer counts.", Style::Warning}});
+        page.paragraph({{"Headcheck said: " + confirmation.ours.headline}}, 2);
+        for (const std::string& difference : confirmation.differences) {
+            page.paragraph({{difference}}, 2);
+        }
+        page.paragraph({{"--save-case FILE keeps this as a test case.", Style::Dim}}, 2);
+    }
+    page.line();
+}
+
+void writeKernelTimes(Page& page, const KernelTimes& times) {
+    page.line();
+    if (times.device.empty()) {
+        page.paragraph({{"No kernel was timed: " + times.problem, Style::Warning}});
+        return;
+    }
+    page.line({{"vLLM's attention kernels on " + times.device + ", one layer in bf16", Style::Bold}});
+    std::vector<std::vector<Span>> rows;
+    rows.reserve(times.rows.size());
+    for (const KernelTime& row : times.rows) {
+        const Span figures{fmt::format("{:9.1f} µs   NMSE {:.1e}", row.us, row.nmse)};
+        rows.push_back(
+            {{row.layer}, {row.step}, {row.backend}, row.failure.empty() ? figures : Span{row.failure, Style::Bad}});
+    }
+    std::ranges::stable_sort(rows, {}, [](const std::vector<Span>& row) { return row[0].text + row[1].text; });
+    page.table(rows, 2);
+}
+
+class ConfirmCommand : public Command {
+public:
+    std::string name() const override { return "confirm"; }
+    std::string summary() const override { return "Ask the vLLM that is installed, without loading weights"; }
+
+    std::vector<Option> options() override {
+        return setup_.with({
+            {"--python", "PATH", "The interpreter that has vLLM", &probe_.python},
+            {"--host", "USER@HOST", "Ask on another machine, over ssh", &probe_.host},
+            {"--time", "", "Also time vLLM's attention kernels at this model's shapes", &time_},
+            {"--kernel", "BACKEND", "With --time: only these", &kernels_, timedBackends()},
+            {"--timeout", "SECONDS", "The longest wait for an answer, or for one kernel (600)", &seconds_},
+            {"--save-case", "FILE", "Write the installed vLLM's answer as a test case", &caseFile_},
+        });
+    }
+
+    ExitStatus run(const Invocation& invocation) override {
+        if (seconds_ && (*seconds_ < 1 || *seconds_ > 86400)) {
+            throw InputError("--timeout takes 1 to 86400 seconds");
+        }
+        probe_.silenceLimit = std::chrono::seconds(seconds_.value_or(probe_.silenceLimit.count()));
+        const Setup setup = setup_.read(invocation);
+        Json answer{{"format", 1}, {"outcome", "unknown"}};
+        Page page;
+        ExitStatus status = ExitStatus::Unknown;
+        // The two parts are apart: kernels can be timed where the launch cannot be followed, and the other way round.
+        const auto attempt = [&](const auto& part) {
+            try {
+                part();
+            } catch (const ProbeFailure& failure) {
+                printMessage(std::string("headcheck: ") + failure.what());
+                answer.emplace("error", failure.what());
+            }
+        };
+        attempt([&] {
+            const Confirmation confirmation = followLaunch(setup);
+            answer = toJson(confirmation);
+            writeAgreement(page, confirmation);
+            writeVerdict(page, confirmation.check);
+            status = exitStatusOf(confirmation.check.verdict.outcome);
+        });
+        if (time_) {
+            attempt([&] {
+                printMessage("Compiling and timing vLLM's kernels; this can take minutes.");
+                const KernelTimes times = timeInstalledKernels(resolve(setup, setup_.catalog()), kernels_, probe_);
+                answer["timing"] = toJson(times);
+                writeKernelTimes(page, times);
+            });
+        }
+        invocation.json ? printJson(answer) : page.print();
+        return status;
+    }
+
+private:
+    Confirmation followLaunch(const Setup& setup) {
+        printMessage("Following the launch in the installed vLLM; this takes about half a minute.");
+        Confirmation confirmation =
+            reconcile(setup, setup_.catalog(), askInstalledVllm(setup, setup_.catalog(), probe_));
+        if (!caseFile_.empty()) {
+            writeFileAtomically(caseFile_, asTestCase(confirmation));
+        }
+        return confirmation;
+    }
+
+    SetupOptions setup_;
+    ProbeOptions probe_;
+    bool time_ = false;
+    std::vector<std::string> kernels_;
+    std::optional<std::int64_t> seconds_;
+    std::string caseFile_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> makeConfirmCommand() {
+    return std::make_unique<ConfirmCommand>();
+}
+
+}  // namespace headcheck

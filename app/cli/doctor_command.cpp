@@ -1,0 +1,116 @@
+#include <fmt/format.h>
+
+#include "app/catalog/catalog.h"
+#include "app/cli/commands.h"
+#include "app/cli/terminal.h"
+#include "app/live/child_process.h"
+#include "app/remote/remote_engine.h"
+#include "engine/support/installation.h"
+
+namespace headcheck {
+namespace {
+
+struct Diagnosis {
+    std::string name;
+    bool found = false;
+    std::string detail;  ///< What was found; or else what is lost without it, and what to install.
+    bool essential = false;
+};
+
+Diagnosis diagnoseReleases() {
+    const Catalog catalog({.offline = true, .askLocalGpus = false});
+    try {
+        const std::vector<std::string>& versions = catalog.releaseVersions();
+        return {"Verdicts", true, fmt::format("vLLM {} to {}", versions.at(0), versions.back())};
+    } catch (const std::exception&) {
+        return {"Verdicts", false, fmt::format("No releases in {}. Install Headcheck again.", resourceDir().string()),
+                true};
+    }
+}
+
+Diagnosis diagnoseWindow() {
+    const std::filesystem::path program = programDir() / "headcheck-gui";
+    const bool found = std::filesystem::exists(program);
+    return {"Window", found, found ? program.string() : "No window and no reports. Install the package headcheck."};
+}
+
+Diagnosis diagnoseGpus(const Hello& hello) {
+    std::vector<std::string> gpus;
+    for (const DeviceDescription& device : hello.devices) {
+        if (device.computeCapability > 0) {
+            gpus.push_back(fmt::format("{} (sm_{}, {:.1f} GiB)", device.name, device.computeCapability,
+                                       static_cast<double>(device.memoryBytes) / (1 << 30)));
+        }
+    }
+    return {"GPU", !gpus.empty(),
+            gpus.empty() ? "Runs use the CPU. " + hello.cudaProblem : fmt::format("{}", fmt::join(gpus, ", "))};
+}
+
+std::vector<Diagnosis> diagnoseLibraries(const std::string& host) {
+    std::vector<std::string> command = engineOn(host).command;
+    command.emplace_back("--libraries");
+    ChildProcess engine(command);
+    std::vector<Diagnosis> libraries;
+    while (const std::optional<std::string> line = engine.readLine(std::chrono::seconds(30))) {
+        if (line->starts_with('{')) {
+            const Json library = parseJson(*line, "the engine's list of libraries");
+            const bool found = library.contains("path");
+            libraries.push_back({library.at("name"), found, library.at(found ? "path" : "advice")});
+        }
+    }
+    return libraries;
+}
+
+std::vector<Diagnosis> diagnoseEngine(const std::string& host) {
+    try {
+        const Hello hello = greetHost(host);
+        std::vector<Diagnosis> results = diagnoseLibraries(host);
+        results.insert(results.begin(),
+                       {{"Engine", true, hello.version + (host.empty() ? "" : " on " + host)}, diagnoseGpus(hello)});
+        return results;
+    } catch (const InputError& error) {
+        return {{"Engine", false, error.what(), true}};
+    }
+}
+
+class DoctorCommand : public Command {
+public:
+    std::string name() const override { return "doctor"; }
+    std::string summary() const override { return "Say what was found on this machine, and what to install"; }
+    std::vector<Option> options() override {
+        return {{"--host", "USER@HOST", "Look at the engine of another machine, over ssh", &host_}};
+    }
+
+    ExitStatus run(const Invocation& invocation) override {
+        std::vector<Diagnosis> results = diagnoseEngine(host_);
+        results.insert(results.begin(), {diagnoseReleases(), diagnoseWindow()});
+        Json checks = Json::array();
+        std::vector<std::vector<Span>> rows;
+        bool usable = true;
+        for (const Diagnosis& result : results) {
+            checks.push_back({{"name", result.name}, {"found", result.found}, {"detail", result.detail}});
+            const Span mark = result.found ? Span{"found", Style::Good} : Span{"missing", Style::Warning};
+            rows.push_back({{result.name, Style::Bold}, mark, {result.detail}});
+            usable = usable && (result.found || !result.essential);
+        }
+        if (invocation.json) {
+            printJson({{"format", 1}, {"version", headcheckVersion()}, {"checks", checks}});
+        } else {
+            Page page;
+            page.table(rows);
+            page.print();
+        }
+        return usable ? ExitStatus::Done : ExitStatus::Failed;
+    }
+
+private:
+    std::string host_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> makeDoctorCommand() {
+    return std::make_unique<DoctorCommand>();
+}
+
+}  // namespace headcheck

@@ -1,0 +1,1 @@
+headcheck_tests(confirm_tests confirm)

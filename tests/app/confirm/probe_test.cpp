@@ -1,0 +1,87 @@
+#include "app/confirm/probe.h"
+
+#include <QProcess>
+#include <QTemporaryDir>
+#include <csignal>
+
+#include "engine/support/files.h"
+#include "tests/support/test.h"
+
+namespace headcheck {
+
+/// The real probe in a real Python, beside a vLLM that misbehaves.
+class ProbeTest : public QObject {
+    Q_OBJECT
+
+    QTemporaryDir folder_;
+    ProbeOptions options_;
+
+    std::filesystem::path path(const char* name) const { return folder_.filePath(name).toStdString(); }
+
+    // The probe's first import of anything heavy is numpy's.
+    void installVllmThat(const std::string& python) const {
+        for (const std::string name : {"vllm", "transformers"}) {
+            const std::filesystem::path metadata = path("site") / (name + "-1.0.dist-info") / "METADATA";
+            std::filesystem::create_directories(metadata.parent_path());
+            writeFileAtomically(metadata, "Name: " + name + "\nVersion: 1.0\n");
+        }
+        writeFileAtomically(path("site/numpy.py"), python);
+    }
+
+    std::string failureOf(const ProbeOptions& options, const std::function<void(const Json&)>& onEvent = {}) const {
+        const Json request{
+            {"task", "launch"}, {"words", Json::array()}, {"environment", Json::object()}, {"models", Json::array()}};
+        return test::errorOf<ProbeFailure>([&] { runProbe(request, options, onEvent ? onEvent : [](const Json&) {}); });
+    }
+
+private slots:
+    void initTestCase() {
+        QCOMPARE(QProcess::execute("python3", {"-m", "venv", "--without-pip", folder_.filePath("env")}), 0);
+        options_.python = path("env/bin/python");
+        std::filesystem::create_directory(path("tmp"));
+        qputenv("TMPDIR", path("tmp").c_str());
+        qputenv("PYTHONPATH", path("site").c_str());
+        qputenv("PYTHONDONTWRITEBYTECODE", "1");
+    }
+
+    void cleanup() { QVERIFY(std::filesystem::is_empty(path("tmp"))); }
+
+    void saysThatPythonIsMissing() { VERIFY_CONTAINS(failureOf({.python = path("absent")}), "Python was not found"); }
+
+    void saysThatVllmIsMissing() {
+        VERIFY_CONTAINS(failureOf(options_), "vllm is not installed for " + options_.python);
+    }
+
+    void passesOnAnErrorWithoutItsSecret() {
+        installVllmThat("raise ImportError('no HF_TOKEN=hf_abcdefghijklmnopqrstuvwxyzABCDEFGH here')");
+        const std::string failure = failureOf(options_);
+        VERIFY_CONTAINS(failure, "vLLM could not be asked: ImportError: no HF_TOKEN=");
+        QVERIFY(failure.find("hf_abc") == std::string::npos);
+    }
+
+    void saysThatVllmCrashed() {
+        installVllmThat("import os; print('noise'); os.abort()");
+        VERIFY_CONTAINS(failureOf(options_), "vLLM crashed: Aborted");
+    }
+
+    void endsAVllmThatHangs() {
+        installVllmThat("import os, time; open('" + path("id").string() +
+                        "', 'w').write(str(os.getpid())); time.sleep(999)");
+        ProbeOptions impatient = options_;
+        impatient.silenceLimit = std::chrono::seconds(4);
+        VERIFY_CONTAINS(failureOf(impatient), "no answer within 4 s");
+        QCOMPARE(kill(std::stoi(readFile(path("id"))), 0), -1);
+    }
+
+    void stopsWhenAsked() {
+        std::stop_source source;
+        ProbeOptions stoppable = options_;
+        stoppable.stop = source.get_token();
+        QCOMPARE(failureOf(stoppable, [&](const Json&) { source.request_stop(); }), "The probe was stopped.");
+    }
+};
+HEADCHECK_TEST(ProbeTest)
+
+}  // namespace headcheck
+
+#include "probe_test.moc"
