@@ -7,6 +7,7 @@ std::vector<std::unique_ptr<Command>> allCommands() {
     commands.push_back(makeCheckCommand());
     commands.push_back(makeRunCommand());
     commands.push_back(makeBenchCommand());
+    commands.push_back(makeExportCommand());
     commands.push_back(makeListCommand());
     commands.push_back(makeReportCommand());
     commands.push_back(makeConfirmCommand());

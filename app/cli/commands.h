@@ -8,6 +8,7 @@
 namespace headcheck {
 
 std::unique_ptr<Command> makeCheckCommand();
+std::unique_ptr<Command> makeExportCommand();
 std::unique_ptr<Command> makeListCommand();
 std::unique_ptr<Command> makeRunCommand();
 std::unique_ptr<Command> makeBenchCommand();

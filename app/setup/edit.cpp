@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "app/setup/arguments/values.h"
 #include "app/setup/diff.h"
 #include "app/setup/edits/flag_edits.h"
 #include "app/setup/edits/layout.h"
@@ -54,6 +55,19 @@ TextEdits statementEdits(const Origin& origin, const Change& change) {
     return line.empty() ? TextEdits{} : TextEdits{{{offset, offset}, line + "\n"}};
 }
 
+TextEdit devicesEdit(const Origin& origin, int count) {
+    constexpr std::string_view kOption = "device=";
+    const Fact& old = origin.launch.devices;
+    const std::string devices = withDeviceCount(old.value, count);
+    if (origin.launch.form == Form::Compose) {
+        return {old.span, yamlValue(splitAt(devices, ','))};
+    }
+    // docker takes a list only inside a second pair of quotes, which a single device need not have.
+    const Span whole{old.span.begin - std::min(old.span.begin, kOption.size()), old.span.end};
+    const bool bare = !containsText(old.value, ",") && count > 1 && origin.page.text(whole).starts_with(kOption);
+    return bare ? TextEdit{whole, "count=" + std::to_string(count)} : TextEdit{old.span, devices};
+}
+
 /// Rewrites every pin of the release, the GPU, the count or a package.
 TextEdits pinEdits(const Origin& origin, const Change& change, const Setup& wanted) {
     TextEdits edits;
@@ -71,14 +85,7 @@ TextEdits pinEdits(const Origin& origin, const Change& change, const Setup& want
         rewrite(launch.gpu, replaceAll(wanted.gpu, " ", "-"));
     } else if (change.kind == Change::Kind::GpuCount) {
         rewrite(launch.gpuCount, std::to_string(*wanted.gpus));
-        const std::string devices = withDeviceCount(launch.devices.value, *wanted.gpus);
-        // docker reads `device=0,1` only inside a second pair of quotes.
-        const bool quoted = containsText(launch.devices.value, ",") || *wanted.gpus == 1;
-        const bool alone = launch.devices.span &&
-                           origin.page.text({launch.devices.span.begin - 7, launch.devices.span.begin}) == "device=";
-        rewrite(alone && !quoted ? Fact{"", {launch.devices.span.begin - 7, launch.devices.span.end}, true}
-                                 : launch.devices,
-                alone && !quoted ? std::to_string(*wanted.gpus) : devices);
+        edits = launch.devices.span ? TextEdits{devicesEdit(origin, *wanted.gpus)} : edits;
         if (const auto visible = launch.environment.find(kVisibleDevices);
             visible != launch.environment.end() && wanted.environment.contains(kVisibleDevices)) {
             rewrite({"", visible->second.value.span(), true}, wanted.environment.at(kVisibleDevices));
@@ -120,7 +127,8 @@ std::vector<TextEdits> waysToEdit(const Setup& setup, const Change& change, cons
         stated.insert(stated.end(), pins.begin(), pins.end());
         return {pins, stated};
     }
-    if (setup.form == Form::Log || setup.form == Form::None) {
+    const bool fragment = setup.form == Form::Serve && !origin.launch.addVariable && change.kind == Kind::Variable;
+    if (setup.form == Form::Log || setup.form == Form::None || fragment) {
         const std::size_t end = origin.page.sources().back().end;
         return {{{{end, end}, (origin.page.lineAt(end).size() > 0 ? "\n\n" : "\n") + serveCommand(wanted) + "\n"}}};
     }
@@ -143,8 +151,8 @@ bool isInEffect(const Setup& read, const Change& change, const Setup& wanted) {
     case Change::Kind::Package:
         return read.packages == wanted.packages;
     default:
-        // The order of keys is of no account here.
-        return read.model == wanted.model && nlohmann::json(read.args) == nlohmann::json(wanted.args) &&
+
+        return read.model == wanted.model && withSortedKeys(read.args) == withSortedKeys(wanted.args) &&
                read.environment == wanted.environment && read.unknownWords.size() == wanted.unknownWords.size() &&
                complaints(read) <= complaints(wanted);
     }

@@ -20,7 +20,21 @@ const Json& memberOrNull(const Json& object, std::string_view key) {
     return found == object.end() ? null : *found;
 }
 
+/// Where a key of a JSON flag is written, or 0.
+std::size_t offsetOfKey(const Launch& launch, std::string_view flag, const std::string& key) {
+    for (const Word& word : launch.words) {
+        const std::size_t quoted = word.text().find('"' + key + '"');
+        if (quoted != std::string::npos || (word.text().starts_with('-') && containsText(word.text(), "." + key))) {
+            return word.value.marks[quoted == std::string::npos ? 0 : quoted].begin;
+        }
+    }
+    const Node& object = launch.settings[flag] ? launch.settings[flag] : launch.settings[replaceAll(flag, "-", "_")];
+    const auto index = object.indexOf(key);
+    return index ? object.keys[*index].span.begin : 0;
+}
+
 }  // namespace
+
 
 std::string_view nameOf(Form form) {
     switch (form) {
@@ -77,8 +91,13 @@ std::string Setup::onHost(const std::string& path) const {
 }
 
 Place Setup::placeOfFlag(std::string_view flag) const {
-    const auto found = flagPlaces.find(flag);
-    return found == flagPlaces.end() ? Place{} : found->second;
+    const std::size_t dot = flag.find('.');
+    const auto found = flagPlaces.find(flag.substr(0, dot));
+    if (found == flagPlaces.end() || dot == std::string_view::npos || !origin) {
+        return found == flagPlaces.end() ? Place{} : found->second;
+    }
+    const Place key = origin->page.placeOf(offsetOfKey(origin->launch, flag.substr(0, dot), std::string(flag.substr(dot + 1))));
+    return key ? key : found->second;
 }
 
 Place Setup::placeOfVariable(std::string_view name) const {
@@ -134,7 +153,7 @@ void parseWords(Setup& setup, const Origin& origin) {
     setup.modelOnHost = onHost == setup.model ? "" : onHost;
     setup.args = std::move(parsed.args);
     setup.unknownWords = std::move(parsed.unknownWords);
-    if (origin.launch.settings) {
+    if (origin.launch.settings && origin.launch.settingsKind == Argument::Kind::Config) {
         setup.args.erase("config");
     }
     setup.flagPlaces.clear();

@@ -85,7 +85,11 @@ Problem strayWords(std::span<const Token> tokens) {
         "stray-word", "",
         fmt::format("{} belongs to no flag, and the model is already named.", pythonRepr(abridged(words))),
         kUnrecognized, std::nullopt);
-    if (tokens.size() == 1) {
+    if (words.starts_with('#')) {
+        problem.explanation =
+            "Inside a YAML string # starts no comment, so vLLM gets it and all that follows. Move the comment out of "
+            "the command.";
+    } else if (tokens.size() == 1) {
         problem.mend = wordMend(problem.id, "remove " + pythonRepr(abridged(words)), words, {});
     }
     return problem;

@@ -11,6 +11,7 @@
 #include "app/setup/arguments/tokens.h"
 #include "app/setup/arguments/values.h"
 #include "app/setup/text/placeholders.h"
+#include "app/setup/text/regex.h"
 #include "engine/support/text.h"
 
 namespace headcheck::pasted {
@@ -27,6 +28,12 @@ void mergeDotted(Json& into, const Json& update) {
             present = value;
         }
     }
+}
+
+/// "0.0.0.0--port" and "chat--enforce-eager", but not any text with two dashes in it.
+bool gluesFlag(const std::string& text) {
+    static const Regex glued(R"(\A[\w./:-]*\w--(?:port|host|dtype|quantization|[a-z]+[-_][a-z_-]+)(?:=.*)?\z)");
+    return glued.occursIn(text);
 }
 
 class ArgumentParser {
@@ -54,6 +61,7 @@ public:
             }
         }
         addDotted();
+        recordSilentSettings();
         finishProblems(out_, extras_, flags_);
         return std::move(out_);
     }
@@ -73,6 +81,17 @@ private:
 
     void record(const std::string& flag) {
         out_.occurrences.push_back({flag, tokens_[first_].path, tokens_[first_].argument, tokens_[at_ - 1].argument});
+    }
+
+    /// `seed=None` gives no word, but is where an edit of that flag belongs.
+    void recordSilentSettings() {
+        for (std::size_t index = 0; index < arguments_.size(); ++index) {
+            if (arguments_[index].kind != Argument::Kind::Word &&
+                !std::ranges::binary_search(tokens_, index, {}, &Token::argument)) {
+                const auto at = std::ranges::upper_bound(out_.occurrences, index, {}, &Occurrence::first);
+                out_.occurrences.insert(at, {replaceAll(arguments_[index].text, "_", "-"), {}, index, index});
+            }
+        }
     }
 
     /// Reports the tokens just taken, and keeps them among the unknown words.
@@ -118,7 +137,14 @@ private:
     void readPositional(const Token& token) {
         const bool mangled =
             !token.text.empty() && (token.text[0] == '-' || token.text[0] == ' ' || token.text[0] == '\xE2');
-        const auto repair = mangled || modelIsTaken_ ? repairSpacing(token.text, flags_) : std::nullopt;
+        const std::string& written = arguments_[token.argument].text;
+        const bool suspect = isTyped(token) && (mangled || modelIsTaken_ || containsText(written, " -"));
+        const auto repair = suspect ? repairSpacing(written, flags_) : std::nullopt;
+        // The verdict needs a model, even where it stops at the arguments.
+        if (repair && !modelIsTaken_ && repair->words.size() > 1 && (repair->words[0] == "--model" || !mangled)) {
+            modelIsTaken_ = true;
+            out_.model = repair->words[mangled ? 1 : 0];
+        }
         if (!modelIsTaken_ && !repair) {
             modelIsTaken_ = true;
             takeModel(token.text);
@@ -132,7 +158,7 @@ private:
         }
         addExtras();
         if (repair) {
-            refuse(repaired(*repair, arguments_[token.argument].text, kUnrecognized));
+            refuse(repaired(*repair, written, mangled || repair->id == "lost-space" ? kUnrecognized : ""));
             return;
         }
         const Flag* before = first_ > 0 ? tokens_[first_ - 1].flag : nullptr;
@@ -244,8 +270,12 @@ private:
             const Converted converted = convertValue(flag, text, flags_.traits);
             const std::string error = converted.error.empty() ? choiceError(flag, converted.value) : converted.error;
             const std::string& word = tokens_[first_].inlineValue ? arguments_[tokens_[first_].argument].text : text;
-            const bool suspect = isTyped(tokens_[first_]) && text.find("--", 1) != std::string::npos;
+            const bool suspect = isTyped(tokens_[first_]) && text.find("--", 1) != std::string::npos &&
+                                 (!error.empty() || gluesFlag(text));
             if (const auto repair = suspect ? repairSpacing(word, flags_) : std::nullopt) {
+                while (valueFollows()) {
+                    ++at_;
+                }
                 refuse(repaired(*repair, word, error.empty() ? "" : argumentError(flag, error)));
                 return;
             }

@@ -31,7 +31,8 @@ std::size_t editDistance(std::string_view left, std::string_view right) {
 }
 
 bool namesFlag(std::string_view word, const FlagTable& flags) {
-    return flags.spelled(replaceAll(word.substr(0, word.find_first_of("=. \t\n")), "_", "-")) != nullptr;
+    const std::string spelling = replaceAll(word.substr(0, word.find_first_of("=. \t\n")), "_", "-");
+    return spelling == "--model" || flags.spelled(spelling) != nullptr;
 }
 
 std::vector<std::string> splitAsShellWould(const std::string& text) {
@@ -103,13 +104,17 @@ std::optional<Repair> repairSpacing(const std::string& word, const FlagTable& fl
             fmt::format("{} and its value reach vLLM as one word. In a list, each needs an item of its own.", flag),
             "give " + flag + " and its value an item each", splitAsShellWould(word)};
     }
+    if (blank != std::string::npos && blank > 0 && namesFlag(trimmed(word.substr(blank)), flags)) {
+        return Repair{"flag-and-value-in-one-word",
+                      "Several arguments reach vLLM as one word. In a list, each needs an item of its own.",
+                      "give each argument an item of its own", splitAsShellWould(word)};
+    }
     if (blank != std::string::npos || containsText(word, "{\"")) {
         return std::nullopt;
     }
     for (std::size_t at = word.find("--", 1); at != std::string::npos; at = word.find("--", at + 1)) {
         const std::string flag = word.substr(at);
-        if (namesFlag(flag, flags) &&
-            containsText(flag.substr(2), flag.starts_with("--port") || flag.starts_with("--dtype") ? "" : "-")) {
+        if (namesFlag(flag, flags) && !word.ends_with("--model")) {
             return Repair{"lost-space",
                           fmt::format("A space is missing before {}.", flag),
                           "put a space before " + flag,

@@ -33,4 +33,7 @@ std::string pythonRepr(std::string_view text);
 
 bool takesJson(const Flag& flag);
 
+/// For comparing values whose keys may be in any order.
+Json withSortedKeys(Json value);
+
 }  // namespace headcheck::pasted

@@ -155,6 +155,10 @@ TextEdits entryInsertion(const Page& page, const Node& map, const std::string& k
         --index;
     }
     const Span last = index > 0 ? map.entry(index - 1) : Span{};
+    if (map.style == Node::Style::Keywords && !map.span.holds(last.begin) && page.text(map.span).ends_with(')')) {
+        return insertAt(map.span.begin + page.text(map.span).find('(') + 1,
+                        key + "=" + spelledValue(value, notation) + ", ");
+    }
     if (map.style == Node::Style::Block && last) {
         const std::string indent(lineBefore(page, map.span.begin).size(), ' ');
         return insertAt(page.lineAt(map.span.end - 1).end, "\n" + indent + blockEntries(Json{{key, value}}, indent));

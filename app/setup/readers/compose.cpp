@@ -91,6 +91,7 @@ private:
             }
             for (const Node& device : request["device_ids"].items) {
                 const std::string id = textOf(device);
+                spec_.devices.span = request["device_ids"].span;
                 spec_.devices.value += (spec_.devices ? "," : "") + id.substr(id.find('=') + 1);
             }
         }

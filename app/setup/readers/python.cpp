@@ -26,6 +26,10 @@ public:
                 variable.empty() ? std::string(match[1]) + std::string(match[2]) : "os.environ." + variable;
             assignments_[name].push_back(block.begin + match.end);
         }
+        static const Regex entry(R"(^[ \t]*+(\w++)\[["'](\w++)["']\] *= *+)");
+        for (const Regex::Match& match : entry.all(text, 256)) {
+            entries_[std::string(match[1])].push_back({scan.page.spanOf(match[2]), block.begin + match.end});
+        }
         for (const Regex::Match& match : option.all(text)) {
             assignments_["args." + replaceAll(match[1], "-", "_")].push_back(block.begin + match.end);
         }
@@ -75,12 +79,23 @@ private:
         if (after == found->second.begin() && !name.starts_with("args.")) {
             return std::nullopt;
         }
-        return expressionAt(after == found->second.begin() ? *after : *(after - 1), depth + 8);
+        const std::size_t assigned = after == found->second.begin() ? *after : *(after - 1);
+        Node value = expressionAt(assigned, depth + 8);
+        for (const auto& [key, item] : entries_[name]) {
+            if (value.kind == Node::Kind::Map && assigned < item && item < scan_.page.lineAt(offset).begin) {
+                value.keys.push_back(
+                    {.kind = Node::Kind::Text, .scalar = scan_.page.view(key).copy(0, key.size()), .span = key});
+                value.items.push_back(expressionAt(item, depth + 8));
+            }
+        }
+        return value;
     }
 
     Scan& scan_;
     Span block_;
     std::map<std::string, std::vector<std::size_t>> assignments_;
+    /// The key and the value of each `name["key"] = value`.
+    std::map<std::string, std::vector<std::pair<Span, std::size_t>>> entries_;
 };
 
 /// Whether a call is commented out, or is a line that a traceback quotes.

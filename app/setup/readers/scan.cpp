@@ -6,10 +6,53 @@
 #include <iterator>
 #include <utility>
 
+#include "app/setup/readers/command.h"
 #include "app/setup/text/regex.h"
 #include "engine/support/error.h"
 
 namespace headcheck::pasted {
+
+namespace {
+
+/// The variables that matter to vLLM among those that collect_env or `env` lists, with or without line breaks.
+Variables readListedEnvironment(Scan& scan) {
+    static const Regex listing(
+        R"((?:Environment Variables\s++=++|^\S*\$ (?:print)?env(?: \|.*)?$)\s++((?:[A-Z_]++\w*+=.*+\n){1,500}+))");
+    static const Regex variable(R"((?<!\S)(?:(?:CUDA|NVIDIA)_VISIBLE_DEVICES|VLLM_\w++)=\S*+)");
+    static const Regex command(R"(^.*(?:vllm serve|vllm\.entrypoints|docker run|\\$))");
+    Variables listed;
+    if (const auto match = listing.find(scan.page.text())) {
+        const auto next = command.find((*match)[1]);
+        const std::string_view lines = (*match)[1].substr(0, next ? next->begin : std::string_view::npos);
+        scan.claim(scan.page.spanOf(lines));
+        for (const Regex::Match& entry : variable.all(lines, 200)) {
+            const Span span = scan.page.spanOf(entry[0]);
+            scan.budget.spend(span.size(), span.begin);
+            addVariableWord(listed, scan.page.view(span).copy(0, span.size()), span, {});
+        }
+    }
+    return listed;
+}
+
+void addSurroundingEnvironment(Scan& scan, const Variables& listed) {
+    for (Launch& launch : scan.launches) {
+        if (!launch.gpuCount && !launch.devices) {
+            scan.budget.spend(listed.size() * Budget::kItem, launch.offset);
+            launch.environment.insert(listed.begin(), listed.end());
+        }
+        // These forms do not say what they were started with, so the `export` lines beside them count.
+        if (launch.form == Form::Log || launch.form == Form::Yaml || launch.form == Form::Python) {
+            for (const auto& [name, variable] : scan.envFile()) {
+                const bool exported = scan.page.text(variable.definition).starts_with("export ");
+                if (exported && (name == "CUDA_VISIBLE_DEVICES" || name.starts_with("VLLM_"))) {
+                    launch.environment.emplace(name, variable);
+                }
+            }
+        }
+    }
+}
+
+}  // namespace
 
 Scan::Scan(const Page& page) : page(page) {}
 
@@ -61,11 +104,13 @@ Scope Scan::envFileScope() {
 std::unique_ptr<Scan> scanPage(const Page& page) {
     auto scan = std::make_unique<Scan>(page);
     try {
+        const Variables listed = readListedEnvironment(*scan);
         // The script reader comes last of those that find launches, since the others' lines would mislead it.
         for (const auto reader : {readModelConfigs, readDockerfiles, readSystemdUnits, readYamlFiles, readPython,
                                   readScripts, readLog, readGpus, readVersions}) {
             reader(*scan);
         }
+        addSurroundingEnvironment(*scan, listed);
     } catch (const Budget::Exceeded& exceeded) {
         throw InputError(page.errorAt(exceeded.offset, exceeded.cause));
     }

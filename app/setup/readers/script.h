@@ -18,9 +18,6 @@ public:
     /// Reads the commands of one line from `position`, with its continuations, and moves `position` past them.
     std::vector<Launch> readLine(const TracedView& text, std::size_t& position, Dialect dialect);
 
-    /// Makes plain assignments count as exported, as in the output of `env`.
-    void setExportsAll(bool exportsAll) { exportsAll_ = exportsAll; }
-
 private:
     struct Branch {
         bool active = true;

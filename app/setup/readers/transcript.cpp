@@ -70,6 +70,23 @@ void trimSentence(Launch& launch) {
     std::erase_if(launch.slips, [](const Slip& slip) { return slip.problem.id == "unclosed-quote"; });
 }
 
+/// A notebook fills {name} and $name in a `!` line from its Python variables.
+void fillFromNotebook(Launch& launch, const Page& page, Span block) {
+    static const Regex reference(R"(\A(?:\{|<unset:)(\w+)[}>]\z)");
+    static const Regex assignment(R"(^(\w++) *= *+(?|["']([^"'\n]{1,500})["']|([\d.]++)))");
+    const std::vector<Regex::Match> assignments =
+        assignment.all(page.text({block.begin, launch.offset}).substr(0, 1 << 20), 256);
+    for (Word& word : launch.words) {
+        const std::string written = word.text();
+        const auto name = reference.find(written);
+        for (const Regex::Match& match : name ? assignments : std::vector<Regex::Match>{}) {
+            if (match[1] == (*name)[1]) {
+                word.value = page.view(page.spanOf(match[2])).copy(0, match[2].size());
+            }
+        }
+    }
+}
+
 class Transcript {
 public:
     explicit Transcript(Scan& scan) : scan_(scan), script_(scan, {}, 0) {
@@ -82,19 +99,13 @@ public:
     }
 
     void read(Span block) {
-        static const Regex listsEnvironment(
-            R"(\A\s*(?:Environment Variables|(?:printenv|env)(?: \|.*)?|PyTorch version *:.*)\s*\z)");
         block_ = block;
         dialect_ = dialectOfBlock(scan_.page.text(block));
-        script_.setExportsAll(false);
         for (std::size_t at = block.begin; at < block.end;) {
             const std::size_t lineEnd = std::min(scan_.page.text().find('\n', at), block.end);
             std::size_t next = std::max(lineEnd + 1, scan_.claimedUntil(lineEnd - 1));
             if (lineEnd > at && scan_.claimedUntil(lineEnd - 1) == 0) {
                 const std::size_t start = at + promptLength(scan_.page.text({at, lineEnd}));
-                if (listsEnvironment.occursIn(scan_.page.text({start, lineEnd}))) {
-                    script_.setExportsAll(true);
-                }
                 next = std::max(next, readLine({start, lineEnd}));
             }
             at = next;
@@ -146,6 +157,9 @@ private:
         for (Launch& launch : launches) {
             if (inSentence) {
                 trimSentence(launch);
+            }
+            if (scan_.page.text()[span.begin - 1] == '!' && block_.holds(launch.offset)) {
+                fillFromNotebook(launch, scan_.page, block_);
             }
             sentence = !isPlausible(launch);
             if (!sentence) {

@@ -27,7 +27,8 @@ std::size_t endOfRun(const Page& page, std::size_t begin, std::size_t indent, st
         const std::size_t lineEnd = std::min(page.text().find('\n', at), limit);
         const std::string_view line = page.text({at, lineEnd});
         const std::size_t first = line.find_first_not_of(" \t");
-        const bool neutral = first == std::string_view::npos || line[first] == '#' || trimmed(line) == "---";
+        const bool neutral =
+            first == std::string_view::npos || (line[first] == '#' && first <= indent) || trimmed(line) == "---";
         if (!neutral && (first < indent || (first == indent && !continues.occursIn(line.substr(first))))) {
             break;
         }
@@ -48,6 +49,8 @@ public:
             R"((?i:vllm)|--max.model.len|--tensor.parallel|--gpu.memory|^\s*kind: (?:ConfigMap|Secret|ResourceClaim))");
         static const Regex key(R"(^[ \t]*+["']?([\w-]++)["']?:)");
         const std::string_view text = scan_.page.text(run);
+        // A quoted key at the start is a line of some JSON.
+        if (trimmed(text).starts_with('"')) { return; }
         const bool manifest = container.occursIn(text) && ofVllm.occursIn(text);
         if (!manifest &&
             std::ranges::none_of(key.all(text, 512), [](const Regex::Match& match) { return isEngineKey(match[1]); })) {

@@ -25,7 +25,8 @@ std::optional<Regex::Match> Regex::find(std::string_view text, std::size_t from)
     Match match;
     thread_local const std::unique_ptr<pcre2_match_data, void (*)(pcre2_match_data*)> data(
         pcre2_match_data_create(match.groups.size(), nullptr), pcre2_match_data_free);
-    if (text.empty() || from > text.size()) {
+    text = text.data() == nullptr ? "" : text;
+    if (from > text.size()) {
         return std::nullopt;
     }
     const int count = pcre2_match(static_cast<const pcre2_code*>(code_.get()),

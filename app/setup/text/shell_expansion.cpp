@@ -141,12 +141,22 @@ void ShellReader::readBraced(Fields& fields, bool quoted, std::size_t end) {
 }
 
 void ShellReader::readSubstitution(Fields& fields, std::size_t end) {
+    static const Regex hereDocument(R"((?s)\Acat ?<<-? ?(['"]?)(\w+)\1\n(.*)\n\s*\2\z)");
     const Mark mark = script_.mark(at_, end + 1 - at_);
     const std::size_t begin = at_ + (script_[at_] == '`' ? 1 : 2);
     const std::string_view inside = trimmed(script_.text().substr(begin, end - begin));
     const bool arithmetic = inside.starts_with('(') && inside.ends_with(')');
     if (const auto product = arithmetic ? productOf(inside.substr(1, inside.size() - 2), scope_) : std::nullopt) {
         fields.current.append(std::to_string(*product), mark);
+    } else if (const auto document = hereDocument.find(inside)) {
+        const std::size_t first = (*document)[3].data() - script_.text().data();
+        const Traced body = script_.copy(first, first + (*document)[3].size());
+        insertValue(fields, (*document)[1].empty() ? ShellReader(body, dialect_, scope_, budget_).interpolated() : body,
+                    true);
+    } else if (const auto value = dialect_ == Dialect::PowerShell && inside.starts_with('$')
+                                      ? scope_.valueOf(lowerCase(inside.substr(1)))
+                                      : std::nullopt) {
+        insertValue(fields, *value, true);
     } else if (inside == "pwd") {
         fields.current.append(".", mark);
     } else if (!inside.starts_with('#')) {

@@ -223,6 +223,9 @@ std::vector<Word> ShellReader::readWord(bool splits) {
     Fields fields{.splits = splits};
     while (!endsWord()) {
         const char character = script_[at_];
+        if (dialect_ == Dialect::PowerShell && at_ > begin && startsWith(", ")) {
+            break;
+        }
         if (character == '"' || (character == '\'' && dialect_ != Dialect::Batch) ||
             (startsWith("$'") && dialect_ == Dialect::Posix)) {
             readQuoted(fields);

@@ -65,7 +65,8 @@ std::string writePython(const ExportPlan& plan) {
 
 std::string writeConfigFile(const ExportPlan& plan) {
     // The file has no variables, and vLLM flattens it into words. What would not survive that goes on the command line.
-    const bool modelInFile = !holdsPlaceholder(plan.model) && !plan.model.starts_with('-') && !plan.model.empty();
+    const bool modelInFile = !holdsPlaceholder(plan.model) && !plan.model.starts_with('-') && !plan.model.empty() &&
+                             plan.unknownWords.empty();
     std::string entries = modelInFile ? "model: " + yamlString(plan.model) + "\n" : "";
     std::vector<std::string> words{"vllm", "serve"};
     appendWords(words, modelInFile || plan.model.empty() ? std::vector<std::string>{} : std::vector{plan.model});

@@ -1,0 +1,96 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdint>
+
+#include "app/catalog/release.h"
+#include "app/cli/commands.h"
+#include "app/cli/setup_options.h"
+#include "app/cli/terminal.h"
+#include "app/setup/edit.h"
+#include "app/setup/write.h"
+#include "app/verdict/check.h"
+#include "engine/support/error.h"
+#include "engine/support/files.h"
+
+namespace headcheck {
+namespace {
+
+class ExportCommand : public Command {
+public:
+    std::string name() const override { return "export"; }
+    std::string summary() const override { return "Write a set-up in another form, or fixed in its own"; }
+
+    std::vector<Option> options() override {
+        std::vector<std::string> forms{"same"};
+        for (const ExportForm& form : kExportForms) {
+            forms.emplace_back(form.name);
+        }
+        return setup_.with({{"--as", "FORM", "The form to write; same edits your own text", &form_, forms, true},
+                            {"--fix", "N", "Apply this fix of `headcheck check` first, counted from 1", &fix_},
+                            {"-o,--output", "FILE", "Write here and not to standard output", &output_}});
+    }
+
+    ExitStatus run(const Invocation& invocation) override {
+        Setup setup = setup_.read(invocation);
+        if (fix_) {
+            setup = fixed(setup);
+        }
+        const std::string text = form_ == "same" ? editedText(setup) : written(setup);
+        if (!output_.empty()) {
+            writeFileAtomically(output_, text);
+        }
+        if (invocation.json) {
+            printJson({{"format", 1},
+                       {"as", form_},
+                       {output_.empty() ? "text" : "file", output_.empty() ? decodedText(text) : output_}});
+        } else if (output_.empty() && isatty(STDOUT_FILENO) != 0) {
+            printText(decodedText(text));
+        } else if (output_.empty()) {
+            printBytes(text);
+        }
+        return ExitStatus::Done;
+    }
+
+private:
+    Setup fixed(const Setup& setup) {
+        const Check result = check(setup, setup_.catalog());
+        const auto count = static_cast<std::int64_t>(result.fixes.size());
+        if (*fix_ < 1 || *fix_ > count) {
+            throw InputError(count == 0 ? fmt::format("--fix {}: there is no fix; `headcheck check` says why", *fix_)
+                                        : fmt::format("--fix {}: the fixes are numbered 1 to {}", *fix_, count));
+        }
+        const Fix& fix = result.fixes[*fix_ - 1];
+        printMessage("Applied: " + fix.summary);
+        return fix.setup;
+    }
+
+    std::string written(const Setup& setup) {
+        if (setup.model.empty()) {
+            throw InputError("the set-up names no model, so there is nothing to export");
+        }
+        for (const Problem& problem : setup.problems) {
+            if (problem.severity != Severity::Note) {
+                printMessage(problem.explanation);
+            }
+        }
+        const auto form = std::ranges::find(kExportForms, form_, &ExportForm::name);
+        const std::string release =
+            matchRelease(setup.vllm.empty() ? "latest" : setup.vllm, setup_.catalog().releaseVersions()).version;
+        return writeSetup(setup, form->form, release);
+    }
+
+    SetupOptions setup_;
+    std::string form_;
+    std::optional<std::int64_t> fix_;
+    std::string output_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> makeExportCommand() {
+    return std::make_unique<ExportCommand>();
+}
+
+}  // namespace headcheck

@@ -1,0 +1,2 @@
+headcheck_tests(setup_tests setup catalog rapidcheck)
+headcheck_add_subfolders()

@@ -1,0 +1,2 @@
+add_executable(setup_benchmark EXCLUDE_FROM_ALL main.cpp)
+target_link_libraries(setup_benchmark PRIVATE setup catalog)
