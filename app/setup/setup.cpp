@@ -35,7 +35,6 @@ std::size_t offsetOfKey(const Launch& launch, std::string_view flag, const std::
 
 }  // namespace
 
-
 std::string_view nameOf(Form form) {
     switch (form) {
     case Form::Serve:
@@ -96,7 +95,8 @@ Place Setup::placeOfFlag(std::string_view flag) const {
     if (found == flagPlaces.end() || dot == std::string_view::npos || !origin) {
         return found == flagPlaces.end() ? Place{} : found->second;
     }
-    const Place key = origin->page.placeOf(offsetOfKey(origin->launch, flag.substr(0, dot), std::string(flag.substr(dot + 1))));
+    const Place key =
+        origin->page.placeOf(offsetOfKey(origin->launch, flag.substr(0, dot), std::string(flag.substr(dot + 1))));
     return key ? key : found->second;
 }
 

@@ -50,7 +50,9 @@ public:
         static const Regex key(R"(^[ \t]*+["']?([\w-]++)["']?:)");
         const std::string_view text = scan_.page.text(run);
         // A quoted key at the start is a line of some JSON.
-        if (trimmed(text).starts_with('"')) { return; }
+        if (trimmed(text).starts_with('"')) {
+            return;
+        }
         const bool manifest = container.occursIn(text) && ofVllm.occursIn(text);
         if (!manifest &&
             std::ranges::none_of(key.all(text, 512), [](const Regex::Match& match) { return isEngineKey(match[1]); })) {
