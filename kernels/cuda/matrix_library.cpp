@@ -14,7 +14,7 @@ void checkCublas(cublasStatus_t status, const char* name) {
     if (status == CUBLAS_STATUS_SUCCESS) {
         return;
     }
-    check(cudaGetLastError(), "multiply matrices");
+    check(cudaFree(nullptr), "multiply matrices");  // Does nothing, and fails if the GPU is lost.
     const std::string message = fmt::format("{} failed with status {}", name, static_cast<int>(status));
     if (status == CUBLAS_STATUS_ALLOC_FAILED) {
         throw OutOfMemory(message);
