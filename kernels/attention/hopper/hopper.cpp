@@ -61,10 +61,12 @@ CacheMaps mapsOf(const AttentionProblem& problem, const AttentionTensors& tensor
 }  // namespace
 
 void attendHopper(const AttentionProblem& problem, const AttentionTensors& tensors, const AttentionDevice& device) {
-    // A few rows over a short cache are bound by latency, and the small tiles of mma.sync start and end sooner.
-    constexpr double kShortCacheBytes = 100e6;
-    const double cacheBytes = 4.0 * problem.batch * problem.kvHeads * problem.headSize * mostKeysSeen(problem, 1);
-    if (problem.queries * (problem.queryHeads / problem.kvHeads) <= kFewRows && cacheBytes < kShortCacheBytes) {
+    // With few rows, TMA gains only where each block reads for long. Elsewhere small tiles start and end sooner.
+    constexpr double kLongBlockBytes = 700e3;
+    const int heads = problem.batch * problem.kvHeads;
+    const double blockBytes = 4.0 * heads * problem.headSize * mostKeysSeen(problem, 1) / device.multiprocessors;
+    const bool longReads = 4 * heads >= device.multiprocessors && blockBytes >= kLongBlockBytes;
+    if (problem.queries * (problem.queryHeads / problem.kvHeads) <= kFewRows && !longReads) {
         attendPortable(problem, tensors, device);
         return;
     }

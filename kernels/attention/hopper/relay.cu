@@ -142,7 +142,7 @@ __device__ __forceinline__ void makeWeights(const FlashCall& call, const Item& i
     }
     softmax.finish(call, item, row, true, factors);
     giveFactors(shared, 2, factors);
-    passBy(Relay::kEndBarrier, 3 * kWarpgroup);
+    meetAt(Relay::kEndBarrier, 3 * kWarpgroup);
 }
 
 __device__ __forceinline__ void sumValues(const FlashCall& call, const Item& item, std::uint32_t shared, int side) {
@@ -184,6 +184,7 @@ __device__ __forceinline__ void sumValues(const FlashCall& call, const Item& ite
         pin(outputs[1]);
         values.markEmpty();
         values.advance();
+        __syncwarp();  // Every lane has read its factors.
         weights.markEmpty();
         weights.advance();
     }

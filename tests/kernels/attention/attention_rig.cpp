@@ -155,7 +155,10 @@ std::vector<char> AttentionRig::pool(const std::vector<std::vector<float>>& sequ
 }
 
 AttentionRig::Result AttentionRig::run(Device& device, AttentionBackend backend, int shortenBy) const {
-    const AttentionDevice target = device.attentionDevice();
+    AttentionDevice target = device.attentionDevice();
+    if (case_.multiprocessors > 0) {
+        target.multiprocessors = case_.multiprocessors;
+    }
     Result result;
     result.output.resize(std::size_t{1} * problem_.batch * case_.queries * case_.queryHeads * case_.headSize);
     std::vector<char> bytes(result.output.size() * bytesOf(case_.activations));

@@ -21,7 +21,8 @@ struct AttentionCase {
     AttentionType activations = AttentionType::Bfloat16;
     float scoreDeviation = 2;
     float valueScale = 1.5;
-    int maxKeys = 0;  ///< 0 for the greatest length
+    int maxKeys = 0;          ///< 0 for the greatest length
+    int multiprocessors = 0;  ///< Fewer than the GPU has give each block more work; 0 for all.
 
     std::string name() const;
 };

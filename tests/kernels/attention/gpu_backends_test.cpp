@@ -62,6 +62,7 @@ private slots:
             for (const AttentionType cache : {AttentionType::Bfloat16, AttentionType::Fp8}) {
                 compare({3, 1, size, 7, {131}, {.window = 90}, 16, cache});
                 compare({3, 1, size, 45, {77}, {}, 32, cache});
+                compare({.headSize = size, .queries = 65, .lengths = {601}, .cache = cache, .multiprocessors = 2});
             }
         }
     }
@@ -128,10 +129,12 @@ private slots:
         }
     }
 
-    /// A loose bound on the keys makes `hopper` take its own kernels for few rows too.
+    /// Here `hopper` takes its own kernels for few rows too.
     void decodesALongCache() {
-        compare({.headSize = 512, .lengths = {1000, 0, 1, 15}, .pageSize = 64, .maxKeys = 6400});
-        compare({.headSize = 256, .queries = 3, .lengths = {1000, 2, 77}, .pageSize = 64, .maxKeys = 17'000});
+        for (const int size : kHeadSizes) {
+            compare({.headSize = size, .lengths = {3000, 0, 1, 15}, .pageSize = 64, .multiprocessors = 16});
+            compare({.headSize = size, .queries = 3, .lengths = {3000, 2, 77}, .multiprocessors = 4});
+        }
     }
 
     void keepsToASmallerCard() {
