@@ -58,8 +58,10 @@ private:
 };
 
 [[noreturn]] void throwRunError(const RunError& error, const std::string& host) {
-    std::string message =
-        error.advice.empty() || endsEngine(error.kind) ? error.message : error.message + " " + error.advice;
+    std::string message = error.message;
+    if (!error.advice.empty() && !endsEngine(error.kind)) {
+        message += (message.ends_with('.') ? " " : ". ") + error.advice;
+    }
     if (error.canSlice) {
         message += " (--slice)";
     } else if (error.kind == ErrorKind::EngineMissing && !host.empty()) {

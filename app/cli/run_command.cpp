@@ -165,11 +165,11 @@ private:
         if (const auto* info = std::get_if<RunInfo>(&event)) {
             Page page;
             describeRunInfo(page, *info);
-            if (!info->prompt.empty() && sweep_.empty()) {
-                page.line();
-                page.paragraph({{info->prompt, Style::Accent}});
-            }
             page.print();
+            if (!info->prompt.empty() && sweep_.empty()) {
+                const bool continued = noChat_ || info->weights == "demo";
+                printText("\n" + info->prompt + (continued ? "" : "\n\n"));
+            }
         } else if (const auto* added = std::get_if<NewTokens>(&event); added && added->sequence == 0) {
             for (const NewToken& token : added->tokens) {
                 printText(token.text);

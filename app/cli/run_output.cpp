@@ -160,9 +160,12 @@ void describeRunInfo(Page& page, const RunInfo& info) {
     }
     page.paragraph({{fmt::format("Headcheck's engine on {}", info.device), Style::Bold}, {", " + weights}});
     if (info.weightBytes > 0) {
-        const auto gib = [](std::int64_t bytes) { return static_cast<double>(bytes) / (1 << 30); };
-        page.paragraph({{fmt::format("Weights {:.2f} GiB, cache {:.2f} GiB, work {:.2f} GiB{}; ready in {:.1f} s",
-                                     gib(info.weightBytes), gib(info.cacheBytes), gib(info.workBytes),
+        const auto size = [](std::int64_t bytes) {
+            const double mib = static_cast<double>(bytes) / (1 << 20);
+            return mib < 100 ? fmt::format("{:.1f} MiB", mib) : fmt::format("{:.2f} GiB", mib / 1024);
+        };
+        page.paragraph({{fmt::format("Weights {}, cache {}, work {}{}; ready in {:.1f} s", size(info.weightBytes),
+                                     size(info.cacheBytes), size(info.workBytes),
                                      info.ranks > 1 ? " for each rank" : "", info.loadSeconds),
                          Style::Dim}});
     }

@@ -1,2 +1,2 @@
 headcheck_tests(live_tests live)
-add_dependencies(live_tests headcheck-engine)
+add_dependencies(live_tests headcheck headcheck-engine)
