@@ -15,21 +15,41 @@
 #include "tests/support/fixtures/fixtures.h"
 #include "tests/support/test.h"
 
+#define VERIFY_AT_MOST(error, limit) QVERIFY2((error) <= (limit), fmt::format("{} > {}", error, limit).c_str())
+
 namespace headcheck {
 namespace {
 
-// A NaN counts as the largest error of all.
-double worse(double worst, double error) {
-    return std::isnan(error) ? INFINITY : std::max(worst, std::abs(error));
-}
+struct ErrorTally {
+    double worst = 0;
+    double sum = 0;
+    int count = 0;
+
+    // A NaN counts as the largest error of all.
+    void add(double error) {
+        const double size = std::isnan(error) ? INFINITY : std::abs(error);
+        worst = std::max(worst, size);
+        sum += size;
+        ++count;
+    }
+    double mean() const { return sum / count; }
+};
 
 Json goldenOf(const std::string& model, const std::string& file = "golden.json") {
     return readJsonFile(test::dataPath("models") / model / file);
 }
 
-// The CPU computes in fp32, so it is held to much less than bf16's error.
-double allowedError(const Json& golden, kernels::DeviceKind kind) {
-    return kind == kernels::DeviceKind::Cpu ? 0.01 : golden["bf16_error"].get<double>();
+// bf16 is the yardstick of the mean error. Its worst is no yardstick: on one run, it differs by half between
+// transformers' own two attention kernels. The CPU computes in fp32, and is held to much less.
+double worstAllowed(kernels::DeviceKind kind) {
+    return kind == kernels::DeviceKind::Cpu ? 0.01 : 0.1;
+}
+
+void verifyAsCloseAsBf16(const ErrorTally& errors, const Json& golden, kernels::DeviceKind kind) {
+    qInfo("mean %.4f, worst %.4f; PyTorch in bf16: mean %.4f, worst %.4f", errors.mean(), errors.worst,
+          golden["bf16_mean"].get<double>(), golden["bf16_worst"].get<double>());
+    VERIFY_AT_MOST(errors.mean(), golden["bf16_mean"].get<double>());
+    VERIFY_AT_MOST(errors.worst, worstAllowed(kind));
 }
 
 RunRequest goldenRequest(const std::filesystem::path& folder, const Json& golden, kernels::DeviceKind kind) {
@@ -46,17 +66,16 @@ RunRequest goldenRequest(const std::filesystem::path& folder, const Json& golden
     return request;
 }
 
-double worstLogProbabilityError(const SequenceResult& result, const Json& golden) {
-    double worst = 0;
+ErrorTally logProbabilityErrors(const SequenceResult& result, const Json& golden) {
+    ErrorTally errors;
     for (std::size_t step = 0; step < golden["ids"].size(); ++step) {
         const std::vector<TokenLogprob>& reported = result.logprobs.at(step);
         for (std::size_t rank = 0; rank < golden["ids"][step].size(); ++rank) {
             const auto found = std::ranges::find(reported, golden["ids"][step][rank].get<int>(), &TokenLogprob::id);
-            worst = worse(worst,
-                          found == reported.end() ? NAN : found->logprob - golden["values"][step][rank].get<double>());
+            errors.add(found == reported.end() ? NAN : found->logprob - golden["values"][step][rank].get<double>());
         }
     }
-    return worst;
+    return errors;
 }
 
 // The products of the fixture's two matrices, stacked, with the vector of tools/fixtures/make_formats.py.
@@ -78,8 +97,6 @@ std::vector<float> probeProducts(WeightLoader& loader, kernels::Device& device, 
 }
 
 }  // namespace
-
-#define VERIFY_AT_MOST(error, limit) QVERIFY2((error) <= (limit), fmt::format("{} > {}", error, limit).c_str())
 
 void ParityCases::initTestCase() {
     if (kind_ == kernels::DeviceKind::Cuda && kernels::surveyGpus().gpus.empty()) {
@@ -116,9 +133,7 @@ void ParityCases::logProbabilitiesMatchTransformers() {
 
     const SequenceResult result = Engine().run(request).sequences.at(0);
     QCOMPARE(dumpJson(result.tokens), dumpJson(golden["tokens"]));
-    const double error = worstLogProbabilityError(result, golden);
-    qInfo("%.4f; transformers in bf16: %.4f", error, golden["bf16_error"].get<double>());
-    VERIFY_AT_MOST(error, allowedError(golden, kind_));
+    verifyAsCloseAsBf16(logProbabilityErrors(result, golden), golden, kind_);
 }
 
 void ParityCases::aWindowThatIsOffByOneIsNoticed() {
@@ -131,7 +146,7 @@ void ParityCases::aWindowThatIsOffByOneIsNoticed() {
 
     const Json golden = goldenOf("gemma4-dense");
     const SequenceResult result = Engine().run(goldenRequest(folder, golden, kind_)).sequences.at(0);
-    VERIFY_AT_MOST(2 * golden["bf16_error"].get<double>(), worstLogProbabilityError(result, golden));
+    VERIFY_AT_MOST(2 * worstAllowed(kernels::DeviceKind::Cuda), logProbabilityErrors(result, golden).worst);
 }
 
 void ParityCases::draftLogitsMatchPyTorch_data() {
@@ -162,21 +177,19 @@ void ParityCases::draftLogitsMatchPyTorch() {
     };
     QCOMPARE(Engine().run(request, channel).sequences.at(0).tokens, tokens);
 
-    const double allowed = allowedError(golden, kind_);
     const std::size_t rows = golden["drafts"][0].size();
-    double error = 0;
+    ErrorTally errors;
     for (std::size_t at = 0; at < golden["ids"].size(); ++at) {
         const Json& values = golden["values"][at];
         for (std::size_t rank = 0; rank < values.size(); ++rank) {
             const float logit = logits.at(at / rows).at((at % rows + 1) * columns + golden["ids"][at][rank].get<int>());
-            error = worse(error, logit - values[rank].get<double>());
+            errors.add(logit - values[rank].get<double>());
         }
-        if (values[0].get<double>() - values[1].get<double>() > 2 * allowed) {
+        if (values[0].get<double>() - values[1].get<double>() > 2 * worstAllowed(kind_)) {
             QCOMPARE(drafted.at(at / rows).at(at % rows), golden["drafts"][at / rows][at % rows].get<int>());
         }
     }
-    qInfo("%.4f; PyTorch in bf16: %.4f", error, golden["bf16_error"].get<double>());
-    VERIFY_AT_MOST(error, allowed);
+    verifyAsCloseAsBf16(errors, golden, kind_);
 }
 
 void ParityCases::weightsMatchTheirLibrary_data() {
@@ -205,12 +218,11 @@ void ParityCases::weightsMatchTheirLibrary() {
     const std::vector<float> left = share(std::nullopt, Share{0, 96});
     const std::vector<float> right = share(std::nullopt, Share{96, whole.columns - 96});
 
-    double error = 0;
+    ErrorTally errors;
     QCOMPARE(products.size(), golden["products"].size());
     for (std::int64_t row = 0; row < std::ssize(products); ++row) {
         const auto compare = [&](double product) {
-            error = worse(error,
-                          (product - golden["products"][row].get<double>()) / golden["magnitudes"][row].get<double>());
+            errors.add((product - golden["products"][row].get<double>()) / golden["magnitudes"][row].get<double>());
         };
         compare(products[row]);
         compare(left[row] + right[row]);
@@ -219,7 +231,7 @@ void ParityCases::weightsMatchTheirLibrary() {
         }
     }
     // The libraries round their weights to bf16.
-    VERIFY_AT_MOST(error, 0.015);
+    VERIFY_AT_MOST(errors.worst, 0.015);
 }
 
 void ParityCases::theDemoWritesWordsAndItsDraftsAreAccepted() {
