@@ -160,7 +160,7 @@ bool buildsDrafter(const Deployment& deployment) {
     }
     return drafter.drafter && drafter.drafter->format == DrafterFormat::Speculators
                ? readsSpeculatorsType(release, drafter)
-               : release.lists("architectures", architectureOf(drafter));
+               : speculation->method.starts_with("eagle") || release.lists("architectures", architectureOf(drafter));
 }
 
 }  // namespace headcheck

@@ -6,6 +6,7 @@ A release that lacks an error lacks its check too, so these double as traits.
 from traits import ATTENTION, DFLASH, PROPOSER, SPECULATIVE
 
 FLASHINFER = "v1/attention/backends/flashinfer.py"
+TRITON_MLA = "v1/attention/backends/mla/triton_mla.py"
 QUANTIZATION = "model_executor/layers/quantization"
 
 MESSAGES: dict[str, tuple[str, str]] = {
@@ -52,15 +53,16 @@ MESSAGES: dict[str, tuple[str, str]] = {
     "no_bfloat16": ("platforms/cuda.py", r"Bfloat16 is only supported on GPUs"),
     "not_divisible": ("distributed/utils.py", r"is not divisible by"),
     "e5m2_with_fp8_weights": (ATTENTION, r"fp8_e5m2 kv-cache is not supported with fp8 checkpoints"),
+    "v2_method_unsupported": ("v1/worker/gpu/spec_decode/__init__.py", r"is not supported yet"),
+    "triton_mla_fp8": (TRITON_MLA, r"FP8 KV cache is not supported"),
+    "triton_mla_bfloat16": (TRITON_MLA, r"bfloat16 KV cache is not supported"),
     "drafter_with_images": (PROPOSER, r"does not support multimodal models yet"),
     "drafter_parallelism_differs": ("v1/spec_decode/draft_model.py", r"must be the same"),
     "mixed_drafter": (DFLASH, r"mixed sliding/full attention"),
-    "fp8_block_inputs": (f"{QUANTIZATION}/utils/fp8_utils.py", r"Weight input_size_per_partition"),
     "fp8_block_outputs": (f"{QUANTIZATION}/utils/fp8_utils.py", r"Weight output_partition_size"),
     # Warm-up.
     "flashinfer_windows_on_hopper": (FLASHINFER, r"on SM90 currently crashes with sliding-window"),
     "flashinfer_nvfp4_unfinished": (FLASHINFER, r"nvfp4 KV cache is not yet supported"),
     "flashinfer_nvfp4_gpu": (FLASHINFER, r"nvfp4 requires sm100f"),
-    "flashinfer_sinks": (FLASHINFER, r"currently does not support attention sinks"),
     "flex_block_power_of_two": ("v1/attention/backends/flex_attention.py", r"kv_block_size must be a power of 2"),
 }

@@ -5,6 +5,7 @@ import functools
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 
 class Source:
@@ -39,11 +40,17 @@ def template(node: ast.expr, blanks: list[str], local: dict[str, ast.expr]) -> s
         return template(node.value, blanks, local)
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add) and is_text(node):
         return template(node.left, blanks, local) + template(node.right, blanks, local)
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and is_format(node):
+        return template(node.func.value, blanks, local).format(*(template(part, blanks, local) for part in node.args))
     if isinstance(node, ast.Name) and node.id in local:
         return template(local[node.id], blanks, {})
     if (expression := ast.unparse(node)) not in blanks:
         blanks.append(expression)
     return f"{{{blanks.index(expression)}}}"
+
+
+def is_format(call: Any) -> bool:
+    return call.func.attr == "format" and isinstance(call.func.value, ast.Constant) and not call.keywords
 
 
 def is_text(node: ast.expr) -> bool:

@@ -16,7 +16,11 @@ TRAITS: dict[str, tuple[str, str]] = {
     # Defaults.
     "backend_flag_validated_by_config": ("engine/arg_utils.py", r"replace\( ?attention_config, backend=self\.att"),
     "budget_fits_images": ("engine/arg_utils.py", r"def _get_min_mm_batched_tokens"),
-    "hybrids_without_prefix_caching": ("engine/arg_utils.py", r"caching_supported and not model_config\.is_hybrid"),
+    "hybrids_without_prefix_caching": (
+        "engine/arg_utils.py config/model.py",
+        r"caching_supported and not model_config\.is_hybrid|Hybrid models do not support prefix caching",
+    ),
+    "v2_checks_features": ("config/vllm.py", r"def _validate(_v2)?_model_runner"),
     "yarn_scales_context": ("config/model.py", r'if rope_type == "yarn": derived_max_model_len ='),
     "extensible_kv_cache": ("config/vllm.py", r"def _resolve_extensible_kv_cache"),
     "async_for_any_v2_drafter": ("config/vllm.py", r"v1_async_sched_incompat|def _validate_model_runner"),
@@ -24,6 +28,8 @@ TRAITS: dict[str, tuple[str, str]] = {
     # Image attention.
     "gemma4_image_attention": (CONVERTOR, r'"use_bidirectional_attention", None\) == "vision"'),
     "text_only_drops_image_attention": (CONVERTOR, r"if not supports_multimodal: return False"),
+    "image_attention_is_cached": ("config/model.py", r"@cached_property def is_mm_prefix_lm"),
+    "v1_dflash_drops_image_attention": ("v1/spec_decode/dflash.py", r"is_mm_prefix_lm=False"),
     "video_frames_limit_tokens": ("model_executor/models/gemma4_mm.py", r"min\(num_frames, video_opts\.num_frames"),
     # The cache type.
     "checkpoint_overrides_cache_flag": (ATTENTION, r"if kv_cache_scheme is not None: kv_cache_dtype ="),
@@ -39,6 +45,7 @@ TRAITS: dict[str, tuple[str, str]] = {
     "draft_slots_for_each_sequence": ("config/vllm.py", r"drafting \* self\.scheduler_config\.max_num_seqs"),
     # Drafters: the layers.
     "dflash_makes_all_non_causal": ("v1/attention/selector.py", r'speculative_config\.method == "dflash"'),
+    "dflash_shares_cache_type": (DFLASH, r"cache_config=current_vllm_config\.cache_config"),
     "dflash_reads_causal": ("v1/spec_decode/dflash.py " + DFLASH, r'\.get\("causal"'),
     "dflash_sliding_layers": (DFLASH, r"per_layer_sliding_window=sliding_window"),
     "dflash_sliding_is_causal": (DFLASH, r"def dflash_has_any_non_causal"),
@@ -53,7 +60,6 @@ TRAITS: dict[str, tuple[str, str]] = {
         "model_executor/layers/quantization/base_config.py",
         r"def tie_weights\((?:(?!def ).)*raise NotImplementedError",
     ),
-    "flashinfer_large_pages_need_gqa": ("v1/attention/backends/flashinfer.py", r"Unexpected FlashInfer page size"),
 }
 
 # Lists that vLLM keeps inside a function. The pattern's group holds the quoted items.

@@ -30,7 +30,6 @@ LayerKind kindOfLayer(const Deployment& deployment, const ModelSpec& model, cons
     kind.sparse = kind.mla && model.mla && model.mla->indexTopK > 0;
     kind.sinks = model.hasSinks;
     kind.softCap = model.attentionSoftCap > 0;
-    kind.imageAttention = deployment.imageAttention && !kind.mla;
     kind.kvCacheDtype = deployment.kvCacheDtype;
     return kind;
 }
@@ -73,12 +72,17 @@ void addTargetLayers(const Deployment& deployment, std::vector<LayerKind>& kinds
     const ModelSpec& model = deployment.model->spec;
     const int everywhere = windowOfAllLayers(deployment);
     const bool windows = deployment.arg("disable-sliding-window") != true;
+    // Unless vLLM keeps its first answer, the decoder asks again with its own config, whose type is on no list.
+    const bool imageAttention =
+        deployment.imageAttention && (deployment.release->has("image_attention_is_cached") ||
+                                      !deployment.release->lists("image_attention_types", model.modelType));
     const bool nonCausal = deployment.speculation && deployment.speculation->method == "dflash" &&
                            deployment.release->has("dflash_makes_all_non_causal");
     for (int index = 0; index < std::ssize(model.layers); ++index) {
         if (const LayerSpec& layer = model.layers[index]; attends(layer)) {
             LayerKind kind =
                 kindOfLayer(deployment, model, layer, windows && layer.window > 0 ? layer.window : everywhere);
+            kind.imageAttention = imageAttention;
             kind.nonCausal = nonCausal || deployment.arg("attention-config", "use_non_causal") == true;
             const bool plainCache = keepsPlainCache(deployment, kind, index);
             addLayer(kinds, std::move(kind), index, layer.kvSource >= 0, plainCache);
@@ -104,6 +108,17 @@ bool draftsNonCausally(const Release& release, const ModelSpec& drafter) {
     return !causal.value_or(allSlide && release.has("dflash_sliding_is_causal"));
 }
 
+/// A drafter is built under the target's model config, unless its loader swaps in its own.
+bool inheritsImageAttention(const Deployment& deployment, const Speculation& speculation) {
+    const Release& release = *deployment.release;
+    if (deployment.runner == Runner::V1 && speculation.method == "dflash" &&
+        release.has("v1_dflash_drops_image_attention") && !release.has("image_attention_is_cached")) {
+        return false;
+    }
+    const bool assistantOnV2 = deployment.runner == Runner::V2 && speculation.method == "mtp" && speculation.drafter;
+    return deployment.imageAttention && !assistantOnV2 && speculation.method != "draft_model";
+}
+
 void addDrafterLayers(const Deployment& deployment, const Speculation& speculation, std::vector<LayerKind>& kinds) {
     const Release& release = *deployment.release;
     const ModelSpec& target = deployment.model->spec;
@@ -117,7 +132,9 @@ void addDrafterLayers(const Deployment& deployment, const Speculation& speculati
     const bool inBlocks = speculation.method == "dflash" || speculation.method == "dspark";
     const bool assistant = drafter.drafter && drafter.drafter->format == DrafterFormat::Assistant;
     const bool windows = inBlocks ? release.has("dflash_sliding_layers") : true;
-    const std::string cacheDtype = loose::text(loose::member(speculation.config, "kv_cache_dtype"));
+    const std::string cacheDtype = inBlocks && !release.has("dflash_shares_cache_type")
+                                       ? "auto"
+                                       : loose::text(loose::member(speculation.config, "kv_cache_dtype"));
     const int firstNumber =
         assistant || speculation.method == "draft_model" ? 0 : static_cast<int>(target.layers.size());
     for (int index = 0; index < std::ssize(layers); ++index) {
@@ -126,7 +143,7 @@ void addDrafterLayers(const Deployment& deployment, const Speculation& speculati
                                          windows && layer.window > 0 ? layer.window : windowOfAllLayers(deployment));
             kind.drafter = true;
             kind.nonCausal = inBlocks && draftsNonCausally(release, drafter);
-            kind.imageAttention = kind.imageAttention && speculation.method != "draft_model";
+            kind.imageAttention = inheritsImageAttention(deployment, speculation);
             kind.kvCacheDtype = cacheDtype.empty() ? kind.kvCacheDtype : cacheDtype;
             const bool plainCache = keepsPlainCache(deployment, kind, firstNumber + index);
             addLayer(kinds, std::move(kind), index, assistant, plainCache);

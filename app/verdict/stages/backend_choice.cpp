@@ -66,6 +66,20 @@ Forcing forcingOf(const Deployment& deployment, const LayerKind& kind) {
                                                   : forcingOfTarget(deployment);
 }
 
+/// An MLA backend's constructor needs a whole layer, so it has no table.
+std::string tritonMlaError(const Deployment& deployment, std::string_view cacheDtype) {
+    const int capability = deployment.gpu.capability;
+    const bool fp8 = cacheDtype.starts_with("fp8") && capability < 89;
+    if (!fp8 && (cacheDtype != "bfloat16" || capability >= 80)) {
+        return "";
+    }
+    return deployment.release
+        ->message(fp8 ? "triton_mla_fp8" : "triton_mla_bfloat16",
+                  {deployment.gpu.name, fmt::format("{}.{}", capability / 10, capability % 10),
+                   capability < 80 ? "float16" : "bfloat16"})
+        .value_or("");
+}
+
 /// The layers of one kind that have one cache type, and so get one backend.
 class Selection {
 public:
@@ -126,11 +140,7 @@ private:
 
     std::vector<std::string> reasonsOf(const std::string& backend) const {
         const DecisionTable* table = release_.table("refusals." + backend);
-        if (table == nullptr) {
-            return holdsName(priorities_, backend) ? std::vector<std::string>{"ImportError"}
-                                                   : std::vector<std::string>{};
-        }
-        return table->answers(facts_);
+        return table == nullptr ? std::vector<std::string>{} : table->answers(facts_);
     }
 
     bool isMadeForOthers(const Cell& cell) const {
@@ -141,6 +151,9 @@ private:
     }
 
     std::string constructorError(const std::string& backend, bool sharesCache) const {
+        if (backend == "TRITON_MLA") {
+            return tritonMlaError(deployment_, facts_.get("kv_cache_dtype"));
+        }
         const DecisionTable* table = release_.table("constructor." + backend);
         if (table == nullptr) {
             return "";

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "app/verdict/backend_facts.h"
+#include "app/verdict/loose_json.h"
 #include "app/verdict/stages/refusal.h"
 #include "engine/support/text.h"
 
@@ -75,6 +76,20 @@ std::optional<Finding> checkDivides(const Deployment& deployment, std::string_vi
 }
 
 }  // namespace
+
+std::optional<Finding> checkInputWeights(const Deployment& deployment, const ModelSpec& model) {
+    constexpr std::int64_t kVocabularyStep = 64;
+    if (model.layers.empty() || model.layers.back().heads % deployment.tensorParallel != 0) {
+        return std::nullopt;  // The config stage has said so.
+    }
+    const std::int64_t heads =
+        loose::integer(loose::member(loose::member(model.config(), "vision_config"), "num_heads")).value_or(0);
+    const bool splitsTower = deployment.multimodal && deployment.arg("mm-encoder-tp-mode") != "data";
+    const auto tower = splitsTower ? checkDivides(deployment, "the vision tower's heads", heads) : std::nullopt;
+    return tower ? tower
+                 : checkDivides(deployment, "the vocabulary",
+                                (model.vocabulary + kVocabularyStep - 1) / kVocabularyStep * kVocabularyStep);
+}
 
 std::optional<Finding> checkAttentionWeights(const Deployment& deployment, const ModelSpec& model,
                                              const LayerSpec& layer) {

@@ -20,10 +20,23 @@ void checkWorker(const Deployment& deployment, const Refuser& refuse) {
                "no_bfloat16", gpu.name,
                fmt::format("has compute capability {}.{}", gpu.capability / 10, gpu.capability % 10));
     }
-    if (!deployment.speculation || deployment.runner != Runner::V1 || !deployment.speculation->drafter) {
+    if (!deployment.speculation) {
         return;
     }
     const Speculation& speculation = *deployment.speculation;
+    if (deployment.runner == Runner::V2 && !deployment.release->has("v2_checks_features") &&
+        deployment.release->lists("speculative_methods", speculation.method) &&
+        !speculation.method.starts_with("eagle") && speculation.method != "mtp") {
+        refuse({"runner-unsupported",
+                "The V2 model runner cannot run this set-up",
+                fmt::format("VLLM_USE_V2_MODEL_RUNNER picks it, and in vLLM {} it has no {} drafts.",
+                            deployment.release->version, speculation.method),
+                {"VLLM_USE_V2_MODEL_RUNNER"}},
+               "v2_method_unsupported", speculation.method);
+    }
+    if (deployment.runner != Runner::V1 || !speculation.drafter) {
+        return;
+    }
     const bool plainModel = speculation.method == "draft_model";
     if ((plainModel || (speculation.parallel && speculation.method.starts_with("eagle"))) &&
         !deployment.modalities.empty()) {
@@ -64,6 +77,9 @@ void buildLayers(const Deployment& deployment, const ModelSpec& model, bool draf
             }
         }
     };
+    if (std::optional<Finding> finding = drafter ? std::nullopt : checkInputWeights(deployment, model)) {
+        blockers.push_back({0, std::move(*finding)});
+    }
     checkWeights(checkAttentionWeights);
     for (const LayerKind& kind : deployment.layerKinds) {
         if (kind.drafter == drafter) {

@@ -88,7 +88,9 @@ void checkArchitecture(const Deployment& deployment, Verdict& verdict, const Ref
                                     "The rest is what it would do with a native model of these shapes.",
                      .flags = {"model"},
                      .leavesUnknown = true});
-    } else if (release.lists("pooling_architectures", architecture) || deployment.layerKinds.empty()) {
+    } else if ((release.lists("pooling_architectures", architecture) && !architecture.ends_with("ForCausalLM") &&
+                !architecture.ends_with("Generation")) ||
+               deployment.layerKinds.empty()) {
         verdict.add(
             {.id = "not-modelled",
              .severity = Severity::Warning,

@@ -2,11 +2,9 @@
 
 #include "app/catalog/model.h"
 #include "app/verdict/backend_facts.h"
-#include "app/verdict/loose_json.h"
-#include "app/verdict/resolve/steps.h"
+#include "app/verdict/model_facts.h"
 #include "app/verdict/stages/refusal.h"
 #include "app/verdict/stages/stages.h"
-#include "engine/support/text.h"
 
 namespace headcheck {
 namespace {
@@ -39,7 +37,7 @@ bool isTurnedOn(const Json& value) {
            value != "generate" && value != "none";
 }
 
-void addNotModelled(Verdict& verdict, std::string_view what, std::string flag, bool decisive) {
+void addNotModelled(Verdict& verdict, std::string_view what, const std::string& flag, bool decisive) {
     verdict.add(
         {.id = "not-modelled",
          .severity = decisive ? Severity::Warning : Severity::Note,
@@ -48,7 +46,7 @@ void addNotModelled(Verdict& verdict, std::string_view what, std::string flag, b
          .explanation = decisive
                             ? "Headcheck judges the set-up without it. vLLM may refuse it, or need other memory for it."
                             : "Headcheck judges the set-up without it, which seldom changes the outcome.",
-         .flags = {std::move(flag)},
+         .flags = flag.empty() ? std::vector<std::string>{} : std::vector{flag},
          .leavesUnknown = decisive});
 }
 
@@ -81,6 +79,8 @@ void noteWhatIsNotModelled(const Deployment& deployment, Verdict& verdict) {
                            method == "dflash" || method == "dspark" || method == "draft_model";
         if (!known) {
             addNotModelled(verdict, "The speculative method " + method, "speculative-config.method", true);
+        } else if (method == "draft_model" && deployment.speculation->drafter && !buildsDrafter(deployment)) {
+            addNotModelled(verdict, "A drafter that this release has no class for", "speculative-config.model", true);
         }
     }
 }

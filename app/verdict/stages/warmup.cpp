@@ -33,6 +33,9 @@ std::string builderError(const Deployment& deployment, const LayerKind& kind, co
         error = release.message("flashinfer_nvfp4_unfinished");
         error = error || capability / 10 == 10 ? error : release.message("flashinfer_nvfp4_gpu");
     }
+    if (kind.kvCacheDtype.ends_with("float16") && kind.kvCacheDtype != deployment.dtype) {
+        error = "AssertionError";  // An unquantized cache must have the model's dtype.
+    }
     if (!error && kind.window > 0 && capability == 90) {
         error = release.message("flashinfer_windows_on_hopper");
     }

@@ -1,0 +1,1 @@
+headcheck_add_subfolders()

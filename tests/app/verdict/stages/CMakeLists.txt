@@ -1,0 +1,1 @@
+headcheck_tests(stages_tests verdict)
