@@ -52,7 +52,7 @@ std::vector<Trait> traitsOf(const Verdict& verdict) {
         traits.push_back({"First blocker", qtText(blocker->title)});
     }
     for (const LayerVerdict& row : verdict.layers) {
-        traits.push_back({kindTitle(row.kind.key), row.backend.empty() ? "no backend" : qtText(row.backend)});
+        traits.push_back({kindTitle(row.kind.key), row.backend.empty() ? "no backend" : qtText(row.backendLabel())});
     }
     return traits;
 }

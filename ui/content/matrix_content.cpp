@@ -33,7 +33,7 @@ QString chooserText(const LayerVerdict& row) {
     case Chooser::Model:
         return "set for this model";
     case Chooser::Target:
-        return "taken from the target";
+        return "inherited";
     case Chooser::Automatic:
         break;
     }
@@ -56,7 +56,7 @@ GridCell matrixCell(const LayerVerdict& row, const Cell& cell) {
         }
     } else if (cell.state == CellState::FailsLater) {
         shown.tone = used ? Tone::Bad : Tone::Warning;
-        shown.title = used ? "Chosen, fails" : "Fails later";
+        shown.title = "Fails later";
         shown.detail = used ? chooserText(row) : "accepts at first";
         shown.explanation = QString("%1 accepts %2, and fails later: %3").arg(backend, layers, qtText(cell.laterError));
     } else {
@@ -65,9 +65,11 @@ GridCell matrixCell(const LayerVerdict& row, const Cell& cell) {
             reasons << shortReason(reason, row.kind);
         }
         shown.tone = used || cell.state == CellState::Refuses ? Tone::Bad : Tone::Neutral;
-        shown.title = used ? "Forced, refuses" : "Refuses";
-        shown.detail = reasons.size() > 2 ? QString("%1\nand %2 more").arg(reasons[0]).arg(reasons.size() - 1)
-                                          : reasons.join('\n');
+        shown.title = "Refuses";
+        if (const qsizetype room = used ? 2 : 3; reasons.size() > room) {
+            reasons = reasons.mid(0, room - 1) << QString("and %1 more").arg(reasons.size() - room + 1);
+        }
+        shown.detail = reasons.join('\n') + (used ? "\n" + chooserText(row) : "");
         shown.explanation = QString("%1 refuses %2: “%3”.").arg(backend, layers, joined(cell.reasons, "”, “"));
     }
     shown.mark = markOf(shown.tone);
@@ -86,7 +88,7 @@ QString needsText(const LayerKind& kind) {
             needs << name;
         }
     }
-    return needs.join(" · ").replace("window ", "window\u00A0");
+    return needs.join(", ").replace("window ", "window\u00A0");
 }
 
 LayerStrip::Group stripGroup(const Verdict& verdict, bool drafter) {
@@ -146,6 +148,7 @@ std::vector<std::string> foldedBackends(const Verdict& verdict) {
 
 Grid matrixOf(const Verdict& verdict, bool withFolded) {
     Grid grid;
+    grid.padding = 12;
     if (verdict.layers.empty()) {
         return grid;
     }

@@ -17,18 +17,27 @@ StackedBar memoryBarOf(const MemoryPlan& plan, const Deployment& deployment) {
             continue;
         }
         const bool estimated = part.bytes.high > part.bytes.low;
-        QString figure = (estimated ? "≈ " : "") + qtText(formatBytes(part.bytes.likely));
+        QString figure = (estimated ? "≈" : "") + qtText(formatBytes(part.bytes.likely));
         if (part.predicted) {
             figure += " logged, " + qtText(formatBytes(*part.predicted)) + " predicted";
         }
         bar.parts.push_back(
             {capitalized(qtText(part.label)), part.bytes.likely, figure, kColours[static_cast<int>(part.kind)]});
     }
+    // Some releases capture their graphs outside the share that they were given.
+    double total = 0;
+    for (const StackedBar::Part& part : bar.parts) {
+        total += part.size;
+    }
+    if (total > plan.requestedBytes * 1.001) {
+        std::ranges::stable_partition(bar.parts, [graphs = kColours[static_cast<int>(MemoryPart::Kind::Graphs)]](
+                                                     const StackedBar::Part& part) { return part.colour != graphs; });
+    }
     bar.whole = plan.totalBytes;
     bar.wholeLabel =
         QString("One %1: %2").arg(qtText(deployment.gpu.shortName()), qtText(formatBytes(plan.totalBytes)));
     bar.limit = plan.requestedBytes;
-    bar.limitLabel = "vLLM may take " + qtText(formatBytes(plan.requestedBytes));
+    bar.limitLabel = "Utilization allows " + qtText(formatBytes(plan.requestedBytes));
     return bar;
 }
 

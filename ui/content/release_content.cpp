@@ -14,9 +14,17 @@ std::string gistOf(const Verdict& verdict) {
         return gist + blocker->id + blocker->layer + joined(blocker->reasons, ",").toStdString();
     }
     for (const LayerVerdict& row : verdict.layers) {
-        gist += row.backend;
+        gist += row.backendLabel();
     }
     return gist;
+}
+
+// The headline without the release, which stands beside it.
+QString turnText(const Verdict& verdict, const std::string& release) {
+    if (const Finding* blocker = verdict.firstBlocker()) {
+        return qtText(blocker->title) + (blocker->reasons.empty() ? "" : ": " + joined(blocker->reasons, ", ")) + ".";
+    }
+    return qtText(verdict.headline).replace("vLLM " + qtText(release) + " starts", "Starts");
 }
 
 Verdict verdictOn(const Setup& setup, const Catalog& catalog, const std::vector<Change>& changes) {
@@ -56,7 +64,7 @@ ReleaseSurvey surveyReleases(const Check& own, const Catalog& catalog, const std
                  .mark = markOf(verdict.outcome),
                  .explanation = QString("vLLM %1 on the %2. %3").arg(qtText(release), gpu, qtText(verdict.headline))});
             if (const std::string gist = gistOf(verdict); gist != std::exchange(before, gist)) {
-                turns.rows.push_back({qtText(release), qtText(verdict.headline), {}, toneOf(verdict.outcome)});
+                turns.rows.push_back({qtText(release), turnText(verdict, release), {}, toneOf(verdict.outcome)});
             } else {
                 turns.rows.back().name = turns.rows.back().name.section(' ', 0, 0) + " to " + qtText(release);
             }

@@ -23,16 +23,30 @@ QString deviceOf(const RunRecord& run) {
 
 QString weightsOf(const RunRecord& run) {
     const std::string& weights = run.result.info.weights;
-    return weights == "checkpoint" ? "real" : qtText(weights);
+    return weights == "synthetic" ? "synthetic" : "real";
 }
 
 // Adds how near the step comes to the device's measured limit.
 Tiles::Tile withLimit(Tiles::Tile tile, const std::optional<double>& ms, const std::optional<double>& limit) {
     if (ms && limit && *ms > 0) {
         tile.share = *limit / *ms;
-        tile.detail += QString("\n%1% of the limit, %2 ms").arg(qRound(100 * tile.share)).arg(shortNumber(*limit));
+        tile.detail +=
+            tile.share > 1
+                ? QString("\nfaster than the limit, %1 ms").arg(shortNumber(*limit))
+                : QString("\n%1% of the limit, %2 ms").arg(qRound(100 * tile.share)).arg(shortNumber(*limit));
     }
     return tile;
+}
+
+// A large model on a CPU takes so long that milliseconds would not fit the tile.
+Tiles::Tile timeTile(const QString& title, const std::vector<std::optional<double>>& times, const QString& per,
+                     const QString& detail) {
+    const bool slow = std::ranges::any_of(times, [](const std::optional<double>& ms) { return ms.value_or(0) >= 1e4; });
+    QStringList figures;
+    for (const std::optional<double>& ms : times) {
+        figures << figureOf(slow && ms ? std::optional(*ms / 1000) : ms);
+    }
+    return {title, figures.join(" + "), (slow ? "s" : "ms") + per, detail};
 }
 
 Tiles::Tile speedUpTile(const RunRecord& run) {
@@ -47,7 +61,8 @@ Tiles::Tile speedUpTile(const RunRecord& run) {
             tile.detail.prepend(QString(gain->assumed ? "if %1 tokens a round\n" : "%1 tokens a round\n")
                                     .arg(shortNumber(*gain->speedUp * *breakEven)));
         } else if (!run.realWeights()) {
-            tile.detail.prepend("needs real weights\n");
+            tile = {"Drafting breaks even at", shortNumber(*breakEven), "tokens a round",
+                    "the speed-up needs real weights, or an assumed length"};
         }
     }
     return tile;
@@ -65,7 +80,7 @@ Tiles::Tile errorTile(const RunRecord& run) {
 GridCell backendCell(const BackendResult& result) {
     if (!result.refusals.empty()) {
         const QString reasons = joined(result.refusals, "; ");
-        constexpr int kMostLetters = 44;
+        constexpr int kMostLetters = 28;
         return {.title = "Refuses",
                 .detail = reasons.size() > kMostLetters ? reasons.left(kMostLetters).trimmed() + "…" : reasons,
                 .mark = Mark::Cross,
@@ -128,7 +143,9 @@ QString shortProvenanceOf(const RunRecord& run) {
     if (run.result.info.device.empty()) {
         return {};
     }
-    const QString device = deviceOf(run).section(' ', 0, deviceOf(run).startsWith("RTX") ? 2 : 0);
+    const QString name = deviceOf(run);
+    const QString device =
+        run.result.info.device.starts_with("NVIDIA") ? name.section(' ', 0, name.startsWith("RTX") ? 2 : 0) : "CPU";
     return QString("our engine · %1 · %2 weights").arg(device, weightsOf(run));
 }
 
@@ -142,12 +159,11 @@ Tiles tilesOf(const RunRecord& run) {
         prompt += QString(", %1 a second").arg(shortNumber(info.promptTokens * 1000 / *timing.prefillMs));
     }
     Tiles row;
-    row.tiles.push_back(withLimit({"Prefill" + mark, figureOf(timing.prefillMs), "ms", prompt}, timing.prefillMs,
+    row.tiles.push_back(withLimit(timeTile("Prefill" + mark, {timing.prefillMs}, {}, prompt), timing.prefillMs,
                                   run.limit(Phase::Prefill)));
-    row.tiles.push_back(
-        withLimit({"Decode" + mark, figureOf(timing.decodeMs), info.batch > 1 ? "ms / step" : "ms / token",
-                   "median; p99 " + p99(Phase::Decode) + " ms"},
-                  timing.decodeMs, run.limit(Phase::Decode)));
+    row.tiles.push_back(withLimit(timeTile("Decode" + mark, {timing.decodeMs}, info.batch > 1 ? " / step" : " / token",
+                                           "median; p99 " + p99(Phase::Decode) + " ms"),
+                                  timing.decodeMs, run.limit(Phase::Decode)));
     if (!run.drafts()) {
         row.tiles.push_back(errorTile(run));
         return row;
@@ -155,11 +171,10 @@ Tiles tilesOf(const RunRecord& run) {
     const auto sum = [](const std::optional<double>& draft, const std::optional<double>& verify) {
         return draft && verify ? std::optional(*draft + *verify) : std::nullopt;
     };
-    row.tiles.push_back(withLimit({(info.extrapolated ? "Round" : "Draft + verify") + mark,
-                                   figureOf(timing.draftMs) + " + " + figureOf(timing.verifyMs), "ms",
-                                   QString("medians; p99 %1 + %2").arg(p99(Phase::Draft), p99(Phase::Verify))},
-                                  sum(timing.draftMs, timing.verifyMs),
-                                  sum(run.limit(Phase::Draft), run.limit(Phase::Verify))));
+    row.tiles.push_back(
+        withLimit(timeTile("Draft + verify" + mark, {timing.draftMs, timing.verifyMs}, {},
+                           QString("medians; p99 %1 + %2 ms").arg(p99(Phase::Draft), p99(Phase::Verify))),
+                  sum(timing.draftMs, timing.verifyMs), sum(run.limit(Phase::Draft), run.limit(Phase::Verify))));
     row.tiles.push_back(speedUpTile(run));
     return row;
 }
@@ -207,7 +222,7 @@ Grid timingGridOf(const std::vector<TimedCell>& cells) {
         addOnce(columns, columnHeading(qtText(cell.result.backend)));
     }
     Grid grid;
-    grid.narrowest = 80;
+    grid.narrowest = 90;
     grid.padding = 12;
     grid.rows.push_back(columns);
     for (const GridCell& row : rows) {
@@ -231,6 +246,8 @@ Grid backendGridOf(const std::vector<BackendResult>& results, Phase phase) {
             cells.push_back({rowHeading(kindTitle(result.kind), qtText(nameOf(result.phase))), result});
         }
     }
+    std::ranges::stable_partition(cells,
+                                  [](const TimedCell& cell) { return !cell.result.kind.starts_with("drafter"); });
     return timingGridOf(cells);
 }
 

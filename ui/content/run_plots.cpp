@@ -67,7 +67,7 @@ PlotData latencyPlotOf(const RunRecord& run, bool prefill) {
 }
 
 PlotData errorPlotOf(const RunRecord& run) {
-    PlotData plot = runPlot(run, "Error against fp32", {"Layer kind", {}, false, true}, {"NMSE", {}, true});
+    PlotData plot = runPlot(run, "Error", {"Layer kind", {}, false, true}, {"NMSE against fp32", {}, true});
     const auto placeOfKind = [&plot](const std::string& kind) {
         if (!plot.x.names.contains(kindTitle(kind))) {
             plot.x.names << kindTitle(kind);
@@ -86,7 +86,7 @@ PlotData errorPlotOf(const RunRecord& run) {
         addUnlessEmpty(plot, std::move(series));
     }
     if (plot.empty() && exact) {
-        plot.emptyReason = "No error: this device's attention gives the very numbers of the fp32 reference.";
+        plot.emptyReason = "None: the run's attention gave the very numbers of the fp32 reference.";
     }
     plot.guides.push_back({"tolerance 1e-4", 1e-4});
     return plot;
@@ -107,7 +107,7 @@ PlotData acceptancePlotOf(const RunRecord& run) {
             }
         }
     }
-    Series bars{"Accepted", Series::Shape::Bars, colourOf(Phase::Draft)};
+    Series bars{"Accepted", Series::Shape::Bars, 0};
     for (const double share : shares) {
         bars.add(static_cast<double>(bars.x.size() + 1), 100 * share);
     }
@@ -131,7 +131,7 @@ PlotData speedUpPlotOf(const RunRecord& run) {
         point.add(*gain->speedUp * *breakEven, *gain->speedUp);
         plot.series.push_back(point);
     }
-    plot.guides = {{"breaks even at " + shortNumber(*breakEven), *breakEven, true}, {"no gain", 1}};
+    plot.guides = {{"breaks even at " + shortNumber(*breakEven), *breakEven, true}, {{}, 1}};
     return plot;
 }
 

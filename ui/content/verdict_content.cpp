@@ -89,11 +89,32 @@ Banner bannerOf(const Verdict& verdict) {
     return banner;
 }
 
+std::vector<Finding> listedFindings(const Verdict& verdict) {
+    std::vector<Finding> listed;
+    for (const Finding& finding : verdict.findings) {
+        const auto twin = std::ranges::find_if(listed, [&finding](const Finding& other) {
+            return !finding.error.empty() && other.error == finding.error && other.id == finding.id &&
+                   other.severity == finding.severity;
+        });
+        if (twin == listed.end()) {
+            listed.push_back(finding);
+        } else {
+            const bool explained = twin->explanation.find(finding.explanation) != std::string::npos;
+            twin->explanation += "\nLikewise: " + finding.title + "." + (explained ? "" : " " + finding.explanation);
+        }
+    }
+    std::ranges::stable_sort(listed, {}, &Finding::severity);
+    return listed;
+}
+
 Note noteOf(const Finding& finding, const Deployment& deployment) {
     Note note;
     note.tone = toneOf(finding.severity);
     note.title = qtText(finding.title);
-    note.code.text = qtText(finding.error).trimmed();
+    // The message of an estimate that may not come true would read as a forecast.
+    if (finding.severity == Severity::Blocker || finding.evidence != Evidence::Estimated) {
+        note.code.text = qtText(finding.error).trimmed();
+    }
     note.text = qtText(finding.explanation);
     note.footnote = evidenceOf(finding, deployment);
     if (note.title.isEmpty() || note.text == note.title + ".") {
@@ -106,7 +127,7 @@ Note noteOf(const Fix& fix) {
     Note note;
     note.tone = Tone::Good;
     note.title = qtText(fix.summary);
-    note.text = qtText(fix.cost + " " + fix.effect).trimmed();
+    note.text = qtText(fix.cost);
     return note;
 }
 
@@ -121,10 +142,8 @@ QString findingCounts(const Verdict& verdict) {
 }
 
 Place placeOf(const Finding& finding, const Setup& setup) {
-    for (const Problem& problem : setup.problems) {
-        if (problem.id == finding.id && problem.explanation == finding.explanation && problem.place) {
-            return problem.place;
-        }
+    if (finding.place) {
+        return finding.place;
     }
     for (const std::string& cause : finding.flags) {
         const std::size_t dot = cause.find('.');

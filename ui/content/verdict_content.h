@@ -18,6 +18,8 @@ QString titleOf(Stage stage);
 QString titleOf(Outcome outcome);
 
 Banner bannerOf(const Verdict& verdict);
+/// Blockers first. Findings with one and the same message become one.
+std::vector<Finding> listedFindings(const Verdict& verdict);
 Note noteOf(const Finding& finding, const Deployment& deployment);
 Note noteOf(const Fix& fix);
 /// "1 blocker, 2 notes".

@@ -15,7 +15,7 @@ constexpr double kLegendRow = 22;
 constexpr double kTileGap = 10;
 
 QFont sentenceFont() {
-    return textFont(16, QFont::DemiBold);
+    return textFont(15, QFont::DemiBold);
 }
 
 QStringList sentenceLines(const Banner& banner, double width) {
@@ -76,12 +76,12 @@ std::vector<QRectF> legendBoxes(const StackedBar& bar, double width) {
     QPointF at;
     for (const StackedBar::Part& part : bar.parts) {
         const double size =
-            20 + textWidth(textFont(12), part.name) + textWidth(textFont(12, QFont::DemiBold), part.figure);
+            18 + textWidth(textFont(12), part.name) + textWidth(textFont(12, QFont::DemiBold), part.figure);
         if (at.x() > 0 && at.x() + size > width) {
             at = {0, at.y() + kLegendRow};
         }
         boxes.emplace_back(at, QSizeF(size, kLegendRow));
-        at.rx() += size + 16;
+        at.rx() += size + 12;
     }
     return boxes;
 }
@@ -146,10 +146,15 @@ void LayerStrip::paint(QPainter& painter, const QRectF& box, const Theme& colour
             const double top = layer.tall ? 0 : 8;
             const QRectF bar(left, area.top() + top, width, area.height() - top);
             const QColor solid = colours[layer.tone].solid;
-            const bool strong = layer.tall || layer.tone == Tone::Bad;
-            fillRounded(painter, bar, 2.5, strong ? solid : blend(colours.surface, solid, colours.dark ? 0.55 : 0.4));
+            const bool strong = layer.tall;
+            fillRounded(painter, bar, 2.5,
+                        strong ? solid
+                               : blend(colours.surface, solid,
+                                       colours.dark               ? 0.5
+                                       : layer.tone == Tone::Good ? 0.4
+                                                                  : 0.24));
             if (layer.tone == Tone::Bad || layer.tone == Tone::Warning) {
-                drawMark(painter, bar, markOf(layer.tone), strong ? QColor(Qt::white) : colours.text);
+                drawMark(painter, bar, markOf(layer.tone), strong ? QColor(Qt::white) : colours[layer.tone].ink);
             }
             x += pitch;
         }
@@ -209,7 +214,7 @@ void StackedBar::paint(QPainter& painter, const QRectF& box, const Theme& colour
     drawLine(painter, labels, wholeLabel, textFont(12), colours.muted);
     if (!limitLabel.isEmpty()) {
         const double at = std::round(std::min(bar.left() + limit * scale, bar.right() - 1));
-        const QColor ink = total > limit * 1.001 ? colours[Tone::Bad].ink : colours.text;
+        const QColor ink = total > whole * 1.001 ? colours[Tone::Bad].ink : colours.text;
         painter.setPen(QPen(ink, 2, Qt::SolidLine, Qt::RoundCap));
         painter.drawLine(QPointF(at, box.top() + 3), QPointF(at, bar.bottom() + 3));
         const double width = textWidth(textFont(12), limitLabel);

@@ -27,10 +27,11 @@ QFont cellDetailFont() {
 }
 
 double cellPadding(const GridCell& cell) {
-    return cell.look == Look::ColumnHeading ? -kCellGap : 6;
+    return cell.look == Look::ColumnHeading ? 0 : 5;
 }
 
 struct CellLines {
+    QFont font;
     QStringList title;
     QStringList detail;
     double height = 0;
@@ -38,13 +39,17 @@ struct CellLines {
 
 CellLines cellLines(const GridCell& cell, double width) {
     const double room = width - 2 * (kCellGap + cellPadding(cell));
-    CellLines lines{wrapText(cell.title, cellTitleFont(cell), room - (cell.mark == Mark::None ? 0 : kCellMark), 3),
-                    wrapText(cell.detail, cellDetailFont(), room, 4)};
+    const double titleRoom = room - (cell.mark == Mark::None ? 0 : kCellMark);
+    QFont font = cellTitleFont(cell);
+    // One word, such as a backend's name, is set a little smaller rather than broken.
+    for (int step = 0; step < 2 && !cell.title.contains(' ') && textWidth(font, cell.title) > titleRoom; ++step) {
+        font.setPixelSize(font.pixelSize() - 1);
+    }
+    CellLines lines{font, wrapText(cell.title, font, titleRoom, 3), wrapText(cell.detail, cellDetailFont(), room, 4)};
     if (lines.title.isEmpty() && cell.mark != Mark::None) {
         lines.title << QString();
     }
-    lines.height =
-        lineHeight(cellTitleFont(cell)) * lines.title.size() + lineHeight(cellDetailFont()) * lines.detail.size();
+    lines.height = lineHeight(font) * lines.title.size() + lineHeight(cellDetailFont()) * lines.detail.size();
     return lines;
 }
 
@@ -82,7 +87,7 @@ void paintCell(QPainter& painter, const QRectF& box, const GridCell& cell, const
     const CellLines lines = cellLines(cell, box.width());
     const bool left = cell.look == Look::Heading;
     const Qt::Alignment alignment = left ? Qt::AlignLeft : Qt::AlignHCenter;
-    const QFont font = cellTitleFont(cell);
+    const QFont& font = lines.font;
     const QRectF text = ground.adjusted(left ? -kCellGap : cellPadding(cell), (ground.height() - lines.height) / 2,
                                         -cellPadding(cell), 0);
     QRectF title = text;

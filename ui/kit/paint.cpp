@@ -2,6 +2,7 @@
 
 #include <QFontMetricsF>
 #include <QIconEngine>
+#include <QPaintEngine>
 #include <QTextLayout>
 #include <cmath>
 
@@ -164,7 +165,12 @@ void drawLine(QPainter& painter, const QRectF& box, const QString& text, const Q
     }
     const double spare = box.width() - width;
     const double indent = alignment == Qt::AlignRight ? spare : alignment == Qt::AlignHCenter ? spare / 2 : 0;
-    painter.setFont(font);
+    QFont drawn = font;
+    if (painter.paintEngine()->type() == QPaintEngine::Pdf) {
+        // Shaping picks variants of "-" and "×" that Qt cannot map back to characters, so a search would miss them.
+        drawn.setStyleStrategy(QFont::PreferNoShaping);
+    }
+    painter.setFont(drawn);
     painter.setPen(colour);
     painter.drawText(QPointF(box.left() + indent, std::round(box.center().y() + font.pixelSize() * 0.36)), shown);
 }

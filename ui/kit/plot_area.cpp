@@ -34,18 +34,24 @@ protected:
         if (!axis_.logarithmic || range.lower <= 0) {
             return QCPAxisTicker::createTickVector(step, range);
         }
-        const double base = range.lower < 0.01 ? 10 : 2;
+        const double base = axis_.whole ? 2 : 10;
         const int first = static_cast<int>(std::floor(std::log(range.lower) / std::log(base)));
         const int last = static_cast<int>(std::ceil(std::log(range.upper) / std::log(base)));
+        const double decades = std::log10(range.upper / range.lower);
+        const QList<double> factors = axis_.whole || decades > 3.2 ? QList{1.0}
+                                      : decades > 1.6              ? QList{1.0, 3.0}
+                                                                   : QList{1.0, 2.0, 5.0};
         QVector<double> ticks;
-        for (int power = first; power <= last; power += 1 + (last - first) / (2 * tickCount())) {
-            ticks << std::pow(base, power);
+        for (int power = first; power <= last; power += 1 + (last - first) / (2 * tickCount() + 1)) {
+            for (const double factor : factors) {
+                ticks << factor * std::pow(base, power);
+            }
         }
         return ticks;
     }
 
     QString getTickLabel(double tick, const QLocale& /*locale*/, QChar /*format*/, int /*precision*/) override {
-        return axis_.names.isEmpty() ? tickText(tick) : axis_.names.value(qRound64(tick));
+        return axis_.names.isEmpty() ? tickText(tick) : axis_.names.value(qRound64(tick)).replace(' ', '\n');
     }
 
 private:
@@ -88,6 +94,8 @@ QString axisValue(const Axis& axis, double value) {
 
 PlotArea::PlotArea() {
     setFocusPolicy(Qt::TabFocus);
+    setMinimumSize(120, sizeHint().height());
+    setAttribute(Qt::WA_NoMousePropagation, false);
     setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Expanding);
     setInteraction(QCP::iRangeZoom);
     setSelectionRectMode(QCP::srmZoom);
@@ -115,7 +123,7 @@ void PlotArea::rebuild() {
     clearPlottables();
     dressAxis(*xAxis, data_.x, false);
     dressAxis(*yAxis, data_.y, true);
-    xAxis->setLabel(data_.x.label());
+    xAxis->setLabel(data_.x.names.isEmpty() ? data_.x.label() : QString());
     xAxis->setVisible(!data_.empty());
     yAxis->setVisible(!data_.empty());
     yAxis->grid()->setVisible(!data_.empty());
@@ -250,10 +258,13 @@ void PlotArea::paintGuides(QPainter& painter) const {
         painter.setPen(QPen(theme().muted, 1, Qt::DashLine));
         painter.drawLine(guide.vertical ? QLineF(at, area.top(), at, area.bottom())
                                         : QLineF(area.left(), at, area.right(), at));
+        if (guide.label.isEmpty()) {
+            continue;
+        }
         const double size = textWidth(font, guide.label) + 6;
         const QRectF label = guide.vertical
                                  ? QRectF(at + size + 4 < area.right() ? at + 3 : at - size - 3, area.top(), size, 14)
-                                 : QRectF(area.right() - size, at + 17 < area.bottom() ? at + 2 : at - 16, size, 14);
+                                 : QRectF(area.left() + 4, at + 17 < area.bottom() ? at + 2 : at - 16, size, 14);
         fillRounded(painter, label, 3, theme().surface);
         drawLine(painter, label, guide.label, font, theme().muted, Qt::AlignHCenter);
     }

@@ -18,7 +18,6 @@ public:
     void resetZoom();
 
     QSize sizeHint() const override { return {200, 130}; }
-    QSize minimumSizeHint() const override { return sizeHint(); }
 
 protected:
     bool event(QEvent* event) override;

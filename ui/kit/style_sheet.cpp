@@ -17,7 +17,7 @@ QFrame[look="popup"] { background: {surface}; border: 1px solid {line}; }
 QScrollArea, QTableView { background: transparent; border: 0; outline: 0; }
 QSplitter::handle { background: transparent; }
 
-QPushButton { background: {surface}; border: 1px solid {line}; border-radius: 6px; padding: 5px 12px; outline: 0; }
+QPushButton { background: {surface}; border: 1px solid {line}; border-radius: 6px; padding: 5px 11px; outline: 0; }
 QPushButton:hover { background: {hover}; }
 QPushButton:pressed { background: {border}; }
 QPushButton:focus { border-color: {accentInk}; }
@@ -32,7 +32,7 @@ QPushButton:disabled { background: {hover}; border-color: {hover}; color: {disab
 QPushButton[look="quiet"]:disabled { background: transparent; border-color: transparent; color: {disabled}; }
 
 QComboBox, QLineEdit, QAbstractSpinBox {
-    background: {surface}; border: 1px solid {line}; border-radius: 6px; padding: 4px 7px; min-height: 17px; }
+    background: {surface}; border: 1px solid {line}; border-radius: 6px; padding: 3px 7px; min-height: 18px; }
 QComboBox:hover, QLineEdit:hover, QAbstractSpinBox:hover { border-color: {disabled}; }
 QComboBox:focus, QLineEdit:focus, QAbstractSpinBox:focus { border-color: {accentInk}; }
 QComboBox:disabled, QLineEdit:disabled, QAbstractSpinBox:disabled { background: {sunken}; color: {disabled}; }

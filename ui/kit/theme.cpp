@@ -2,7 +2,9 @@
 
 #include <QApplication>
 #include <QPalette>
+#include <QProxyStyle>
 #include <QToolTip>
+#include <QWidget>
 
 #include "ui/kit/style_sheet.h"
 
@@ -10,6 +12,20 @@ namespace headcheck::ui {
 namespace {
 
 const Theme* currentTheme = nullptr;
+
+class QuietStyle : public QProxyStyle {
+public:
+    QuietStyle() : QProxyStyle("Fusion") {}
+
+    int styleHint(StyleHint hint, const QStyleOption* option, const QWidget* widget,
+                  QStyleHintReturn* data) const override {
+        // The menu bar underlines its keys once Alt has given it the focus.
+        if (hint == SH_UnderlineShortcut && widget != nullptr && widget->inherits("QMenuBar")) {
+            return widget->hasFocus() ? 1 : 0;
+        }
+        return hint == SH_DialogButtonBox_ButtonsHaveIcons ? 0 : QProxyStyle::styleHint(hint, option, widget, data);
+    }
+};
 
 QPalette paletteOf(const Theme& colours) {
     QPalette palette(colours.surface, colours.window);
@@ -80,7 +96,7 @@ void applyTheme(const Theme& chosen) {
         return;
     }
     if (currentTheme == nullptr) {
-        QApplication::setStyle("Fusion");
+        QApplication::setStyle(new QuietStyle);
         QApplication::setFont(textFont());
         QToolTip::setFont(textFont(12));
     }

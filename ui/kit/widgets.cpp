@@ -73,7 +73,8 @@ QPushButton* makeMarkButton(Mark mark, const QString& name) {
 }
 
 QPushButton* makeMenuButton(const QString& text, QMenu* menu, ButtonLook look) {
-    QPushButton* button = makeButton(text, look);
+    QPushButton* button = makeButton(text + " ", look);
+    button->setAccessibleName(text);
     button->setMenu(menu);
     button->setIcon(markIcon(Mark::Down));
     // Mirrored, so that the arrow follows the text.

@@ -70,12 +70,12 @@ QString flagsOnLines(const Setup& setup) {
 
 void addFindings(Report& report, const Check& check) {
     int count = 0;
-    for (const Finding& finding : check.verdict.findings) {
+    for (const Finding& finding : listedFindings(check.verdict)) {
         if (finding.severity == Severity::Note) {
             continue;
         }
         if (count == 0) {
-            report.blocks.emplace_back(Report::Heading{"Findings", "in the order in which vLLM meets them"});
+            report.blocks.emplace_back(Report::Heading{"Findings", findingCounts(check.verdict)});
         }
         if (++count <= kMostFindings) {
             report.blocks.emplace_back(noteOf(finding, check.deployment));
@@ -104,6 +104,7 @@ void addFixes(Report& report, const Check& check) {
         return lines.toStdString();
     };
     Note note = noteOf(fix);
+    note.text = qtText(fix.effect + " " + fix.cost).trimmed();
     note.code = CodeBlock(qtText(lineDiff(linesOf(check.setup), linesOf(fix.setup), 0)).trimmed(), true);
     QStringList others;
     for (std::size_t index = 1; index < check.fixes.size(); ++index) {
@@ -123,8 +124,11 @@ void addRun(Report& report, const RunRecord& run) {
     if (const std::vector<Phase> phases = comparedPhases(run.result.backends); !phases.empty()) {
         report.blocks.emplace_back(backendGridOf(run.result.backends, phases.back()));
     }
+    if (!run.result.info.notes.empty()) {
+        report.blocks.emplace_back(Report::Paragraph{joined(run.result.info.notes, " ")});
+    }
     if (run.error) {
-        report.blocks.emplace_back(noteOf(*run.error));
+        report.blocks.emplace_back(Report::Paragraph{"The run ended early."});
     }
 }
 

@@ -35,14 +35,6 @@ Canvas* makeNote(const QString& name, Note note) {
     return canvas;
 }
 
-// Blockers first; among equals, vLLM's order.
-std::vector<Finding> byWeight(const Verdict& verdict) {
-    std::vector<Finding> findings = verdict.findings;
-    std::ranges::stable_sort(findings, {}, &Finding::severity);
-    findings.resize(std::min(findings.size(), kMostListed));
-    return findings;
-}
-
 QString diffOf(const Fix& fix) {
     try {
         return qtText(editDiff(fix.setup));
@@ -115,7 +107,8 @@ void AdvicePane::showFindings() {
     if (check == nullptr) {
         return;
     }
-    const std::vector<Finding> findings = byWeight(check->verdict);
+    std::vector<Finding> findings = listedFindings(check->verdict);
+    findings.resize(std::min(findings.size(), kMostListed));
     badge_->setTone(findings.empty() ? Tone::Good : toneOf(findings.front().severity));
     counts_->setText(findings.empty() ? "No findings" : findingCounts(check->verdict));
     firstFinding_->setLine(findings.empty() ? QString() : noteOf(findings.front(), check->deployment).title);
@@ -195,6 +188,7 @@ void AdvicePane::addFix(const Fix& fix, std::size_t index) {
     auto* diff = new Canvas(QString("Diff of fix %1").arg(index + 1));
     QPushButton* showDiff = makeButton("Diff");
     QPushButton* apply = makeButton("Apply", index == 0 ? ButtonLook::Primary : ButtonLook::Plain);
+    apply->setToolTip(plainToolTip(qtText(fix.effect)));
     showDiff->setAccessibleName(QString("Show the diff of fix %1").arg(index + 1));
     apply->setAccessibleName(QString("Apply fix %1").arg(index + 1));
     QHBoxLayout* row = makeRow(nullptr, 6);

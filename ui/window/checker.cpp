@@ -83,6 +83,7 @@ void Checker::accept(const Answer& answer) {
     missing_ = qtText(answer.missing);
     hasFixes_ = false;
     if (!missing_.isEmpty()) {
+        problem_ = "Looking for " + missing_ + " on the hub…";
         pause_.start();
     }
     if (check_) {

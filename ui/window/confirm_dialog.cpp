@@ -87,7 +87,9 @@ void ConfirmDialog::ask() {
                 reconcile(check->setup, *catalog, askInstalledVllm(check->setup, *catalog, options)));
             return [this, answer] { showAnswer(answer); };
         } catch (const std::exception& error) {
-            return [this, message = QString(error.what())] { showNote(Tone::Bad, "vLLM gave no answer", message); };
+            return [this, message = QString(error.what()).replace("with --python", "in the field above")] {
+                showNote(Tone::Bad, "vLLM gave no answer", message);
+            };
         }
     });
 }

@@ -216,7 +216,7 @@ void MainWindow::restoreSettings() {
     if (!restoreGeometry(stored.value(settings::kGeometry).toByteArray())) {
         resize(QSize(1440, 900).boundedTo(screen()->availableSize()));
     }
-    const int panel = stored.value(settings::kPanelWidth, width() >= 1400 ? 384 : 336).toInt();
+    const int panel = stored.value(settings::kPanelWidth, width() >= 1350 ? 376 : 336).toInt();
     splitter_->setSizes({panel, width() - panel});
     workspace_->setAdviceHeight(stored.value(settings::kAdviceHeight).toInt());
     workspace_->showTab(stored.value(settings::kPage).toInt());

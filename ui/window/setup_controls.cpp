@@ -62,7 +62,7 @@ SetupControls::SetupControls(Session& session) : session_(session), form_(new QF
     };
     form_->setContentsMargins({});
     form_->setHorizontalSpacing(10);
-    form_->setVerticalSpacing(5);
+    form_->setVerticalSpacing(4);
     addRow("Service", service_ = new Combo("Service"));
     addRow("Model", model_ = makeChoice("Model", one(&Change::setModel)));
     drafter_ = makeChoice("Drafter", [this](const Check&, Name name) {

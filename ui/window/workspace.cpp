@@ -102,7 +102,6 @@ void Workspace::toggleAdvice() {
 
 void Workspace::resizeEvent(QResizeEvent* /*event*/) {
     arrange();
-    sizeAdvice();
 }
 
 void Workspace::arrange() {
@@ -116,21 +115,19 @@ void Workspace::arrange() {
     }
     // A run goes on, and stays in view, while its set-up is being retyped.
     stack_->setCurrentWidget(check != nullptr || (tab() == Live && engine_.running()) ? page : start_);
-    const bool appears = check != nullptr && advice_->isHidden();
     advice_->setVisible(check != nullptr);
-    constexpr int kRoomForBoth = 860;
+    constexpr int kRoomForBoth = 900;
     const bool fold = folds_.at(tab()).value_or(tab() == Live || (tab() != Backends && height() < kRoomForBoth));
-    if (appears || fold != advice_->folded()) {
-        advice_->setFolded(fold);
-        sizeAdvice();
-    }
+    advice_->setFolded(fold);
+    sizeAdvice();
 }
 
 void Workspace::sizeAdvice() {
+    constexpr int kRoomForMatrix = 330;
     const int room = height() - verdict_->height() - tabs_->sizeHint().height() - 44;
     const int wanted = advice_->folded()   ? advice_->maximumHeight()
                        : adviceHeight_ > 0 ? adviceHeight_
-                                           : std::clamp(room * 41 / 100, 150, 380);
+                                           : std::clamp(room - kRoomForMatrix, 150, std::max(150, room * 45 / 100));
     splitter_->setSizes({std::max(room - wanted, 100), wanted});
 }
 

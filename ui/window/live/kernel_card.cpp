@@ -96,7 +96,8 @@ void KernelCard::finish(const KernelTimes& times) {
     showRows(times.rows);
     setTitle(kKernelTitle,
              times.device.empty() ? "" : "the installed vLLM · " + qtText(times.device) + " · random tensors");
-    remark_->setText(times.problem.empty() ? "One layer each, checked against fp32." : qtText(times.problem));
+    remark_->setText(times.problem.empty() ? "One layer each, checked against fp32."
+                                           : qtText(times.problem).replace("with --python", "under Confirm"));
 }
 
 }  // namespace headcheck::ui

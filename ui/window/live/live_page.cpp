@@ -42,6 +42,7 @@ LivePage::LivePage(Session& session, EngineLink& engine)
     connect(&session, &Session::opened, failure_, &QWidget::hide);
     connect(&engine, &EngineLink::advanced, this, &LivePage::showRuns);
     connect(&engine, &EngineLink::unreachable, this, &LivePage::showFailure);
+    connect(&engine, &EngineLink::unreachable, this, &LivePage::refresh);
     connect(&engine, &EngineLink::greeted, this, [this] {
         failure_->hide();
         adoptHostGpus();
@@ -85,7 +86,7 @@ Card* LivePage::makeWelcome() {
     QLabel* title = makeLabel("What does this model cost here, and is the result right?");
     title->setFont(textFont(16, QFont::DemiBold));
     welcomeText_->setAlignment(Qt::AlignHCenter);
-    welcomeText_->setMaximumWidth(520);
+    welcomeText_->setFixedWidth(600);
     QPushButton* own = makeButton("Run this set-up", ButtonLook::Primary);
     QPushButton* demo = makeButton("Run the demo model");
     demo->setToolTip("A small Gemma-4 with a trained DFlash drafter: real text and real acceptance on any machine");
@@ -138,10 +139,10 @@ void LivePage::showCheck(const Check& check) {
     bound_->setDrawing(bound);
     bound_->setVisible(!here && !bound.tiles.empty());
     QString text =
-        "Headcheck's own engine runs prefill, decode and DFlash steps, even where vLLM refuses the set-up. "
-        "Without the weights on that machine it makes synthetic ones of the true shapes.";
+        "Headcheck's own engine runs prefill, decode and DFlash steps, even where vLLM refuses.\n"
+        "Without the weights, it makes synthetic ones of the true shapes.";
     if (engine_.hello() && !engine_.hello()->cudaProblem.empty()) {
-        text += "\nThere is no GPU here, so it runs on the CPU and times one layer of each kind of a large model.";
+        text += "\nIt finds no GPU, so it uses the CPU, and times one layer of each kind of a large model.";
         welcomeText_->setToolTip(plainToolTip(qtText(engine_.hello()->cudaProblem)));
     }
     welcomeText_->setText(text);
@@ -160,7 +161,9 @@ void LivePage::showRuns() {
     const RunRecord* sweep = present != nullptr && present->sweepAxis ? present : session().lastRun(true);
     const RunRecord* newest = session().runs().empty() ? nullptr : &session().runs().back();
     const QString place = engine_.host().isEmpty() ? "this machine" : engine_.host();
-    bar_->showState(newest != nullptr ? provenanceOf(*newest) : "Headcheck's engine, not vLLM · on " + place);
+    bar_->showState(newest != nullptr
+                        ? "Run of " + titleOf(*newest).section(" · ", 0, 0) + " · " + provenanceOf(*newest)
+                        : "Headcheck's engine, not vLLM · on " + place);
     welcome_->setVisible(run == nullptr && sweep == nullptr);
     board_->setVisible(run != nullptr || sweep != nullptr);
     if (isVisible()) {

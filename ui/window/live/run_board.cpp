@@ -10,7 +10,7 @@
 namespace headcheck::ui {
 namespace {
 
-constexpr int kCardHeight = 236;
+constexpr int kCardHeight = 218;
 
 Combo* addPhaseChoice(Card& card, const QString& name) {
     auto* combo = new Combo(name);
@@ -61,8 +61,9 @@ RunBoard::RunBoard()
       operations_(new Canvas("Time by operation")) {
     layout_->setContentsMargins({});
     layout_->setSpacing(10);
-    layout_->setColumnStretch(0, 1);
-    layout_->setColumnStretch(1, 1);
+    for (const auto& [column, share] : {std::pair{0, 5}, {1, 1}, {2, 4}}) {
+        layout_->setColumnStretch(column, share);
+    }
     text_->setAccessibleName("Prompt and output");
     text_->setReadOnly(true);
     text_->setUndoRedoEnabled(false);
@@ -100,17 +101,20 @@ void RunBoard::showRuns(const RunRecord* run, const RunRecord* sweep) {
         showRun();
         const RunInfo& info = run->result.info;
         const bool writes = info.weights != "synthetic" && !info.extrapolated && !info.attentionOnly;
-        const std::pair<QWidget*, bool> offers[] = {
-            {tiles_, true},       {latency_, true},    {acceptance_, writes && run->drafts() && run->realWeights()},
-            {output_, writes},    {backends_, writes}, {speedUp_, run->drafts()},
-            {backends_, !writes}, {errors_, true},     {layers_, true}};
+        const std::pair<QWidget*, bool> offers[] = {{tiles_, true},
+                                                    {latency_, true},
+                                                    {output_, writes},
+                                                    {speedUp_, !writes && run->drafts()},
+                                                    {backends_, true},
+                                                    {errors_, true},
+                                                    {notes_, !info.notes.empty()},
+                                                    {acceptance_, writes && run->drafts() && run->realWeights()},
+                                                    {speedUp_, writes && run->drafts()},
+                                                    {layers_, true}};
         for (const auto& [card, applies] : offers) {
             if (applies) {
                 cards << card;
             }
-        }
-        if (!info.notes.empty()) {
-            cards.insert(3, notes_);
         }
     }
     if (sweep != nullptr) {
@@ -212,10 +216,11 @@ void RunBoard::arrange(const QList<QWidget*>& cards) {
     };
     for (int index = 0, row = 0; index < cards.size(); ++index, ++row) {
         QWidget* card = cards[index];
-        const bool alone = wide(card) || wide(cards.value(index + 1));
-        layout_->addWidget(card, row, 0, 1, alone ? 2 : 1);
+        const bool alone = wide(card) || wide(cards.value(index + 1)) || cards.value(index + 1) == backends_;
+        const int span = alone ? 3 : card == backends_ ? 2 : 1;
+        layout_->addWidget(card, row, 0, 1, span);
         if (!alone) {
-            layout_->addWidget(cards[++index], row, 1);
+            layout_->addWidget(cards[++index], row, span, 1, 3 - span);
         }
         layout_->setRowMinimumHeight(row, card == layers_ ? kCardHeight + 80 : wide(card) ? 0 : kCardHeight);
     }

@@ -57,7 +57,7 @@ void RunOptions::showUnder(const QWidget& button) {
     adjustSize();
     move(button.mapToGlobal(button.rect().bottomRight()) + QPoint(-width(), 5));
     show();
-    promptTokens_->setFocus();
+    promptTokens_->setFocus(Qt::TabFocusReason);
 }
 
 void RunOptions::applyTo(RunRequest& request, const Gpu& setupGpu) const {

@@ -40,7 +40,7 @@ void BackendsPage::showCheck(const Check& check) {
     matrix_->setGrid(matrixOf(check.verdict, unfolded_));
     matrix_->setVisible(!check.verdict.layers.empty());
     fold_->setVisible(folded > 0);
-    fold_->setText(QString("%1 %2 that cannot apply").arg(unfolded_ ? "Hide" : "Show").arg(folded));
+    fold_->setText(QString("%1 %2 that cannot apply").arg(unfolded_ ? "Hide" : "Show", counted(folded, "backend")));
     fold_->setIcon(markIcon(unfolded_ ? Mark::Up : Mark::Right));
     explain();
 }

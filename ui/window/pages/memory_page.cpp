@@ -21,12 +21,16 @@ MemoryPage::MemoryPage(Session& session)
     top->body()->setContentsMargins(14, 11, 14, 8);
     auto* sums = new Card("The arithmetic");
     sums->setTitle("The arithmetic", "for one GPU");
-    sums->body()->addWidget(arithmetic_);
-    sums->body()->addStretch();
+    auto* lines = new QWidget;
+    makeColumn(lines, 0, {0, 0, 8, 0})->addWidget(arithmetic_, 0, Qt::AlignTop);
+    QScrollArea* scroll = makeScrolling(lines);
+    scroll->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
+    sums->body()->setContentsMargins(14, 11, 6, 6);
+    sums->body()->addWidget(scroll, 1);
     QHBoxLayout* below = makeRow(nullptr, 10);
     for (Card* card : {static_cast<Card*>(plot_), sums}) {
         card->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
-        below->addWidget(card, 1);
+        below->addWidget(card, card == sums ? 5 : 4);
     }
     auto* scrolled = new QWidget;
     QVBoxLayout* column = makeColumn(scrolled, 10);

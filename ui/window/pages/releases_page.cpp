@@ -17,7 +17,7 @@ ReleasesPage::ReleasesPage(Session& session)
       grid_(new GridView("Releases by GPUs")),
       explanation_(makeParagraph("Judging every release…", TextLook::Muted)),
       turnsCard_(new Card("What changes")),
-      turns_(new Canvas("What changes")) {
+      turns_(new Canvas("Answers by release")) {
     const QStringList usual{"RTX 3090", "RTX 5090", "RTX PRO 6000", "H100", "B200"};
     for (const QString& name : QSettings().value(settings::kComparedGpus, usual).toStringList()) {
         try {

@@ -1,0 +1,174 @@
+#include <QMimeData>
+#include <QSettings>
+#include <QSlider>
+#include <QTemporaryDir>
+
+#include "tests/support/test.h"
+#include "tests/ui/driver.h"
+
+namespace headcheck::ui {
+
+/// The text and the controls as two views of one set-up, and the ways in.
+class EditingTest : public QObject {
+    Q_OBJECT
+
+    std::unique_ptr<Driver> driver_;
+
+    QString shown(const QString& name) const { return driver_->find<QComboBox>(name).currentText(); }
+
+    void drop(const QString& path) {
+        QMimeData data;
+        data.setUrls({QUrl::fromLocalFile(path)});
+        QDragEnterEvent enter({600, 20}, Qt::CopyAction, &data, Qt::LeftButton, {});
+        QApplication::sendEvent(&driver_->window, &enter);
+        QDropEvent event({600, 20}, Qt::CopyAction, &data, Qt::LeftButton, {});
+        QApplication::sendEvent(&driver_->window, &event);
+        driver_->settle();
+    }
+
+private slots:
+    void init() {
+        QSettings().clear();
+        driver_ = std::make_unique<Driver>();
+        driver_->window.files().openFirst();
+        driver_->settle();
+    }
+
+    void cleanup() { driver_.reset(); }
+
+    void marksTheLineThatCausesTheBlocker() {
+        const auto& marks = driver_->find<SetupEditor>("Set-up text").marks();
+        const QStringList lines = qtText(driver_->text()).split('\n');
+        const int line = static_cast<int>(lines.indexOf("  --attention-backend TRITON_ATTN \\")) + 1;
+        QVERIFY(marks.contains(line));
+        QCOMPARE(marks.at(line).tone, Tone::Bad);
+    }
+
+    void controlsEditTheTextWithUndo() {
+        const std::string before = driver_->text();
+        driver_->choose("Backend", "FLEX_ATTENTION");
+        driver_->choose("vLLM release", "0.22.1");
+        driver_->choose("GPU", "RTX 4090");
+        driver_->choose("GPU count", "× 4");
+        driver_->choose("KV cache type", "fp8");
+        driver_->choose("Inputs", "Text only");
+        driver_->choose("Drafter's backend", "FLASH_ATTN");
+        driver_->type("Context", "32k");
+        for (const char* part :
+             {"--attention-backend FLEX_ATTENTION", "--vllm 0.22.1", "RTX 4090", "--tensor-parallel-size 4",
+              "--kv-cache-dtype fp8", "--language-model-only", "\"FLASH_ATTN\"", "--max-model-len 32k"}) {
+            VERIFY_CONTAINS(driver_->text(), part);
+        }
+        QCOMPARE(driver_->find<QLineEdit>("Context").text(), "32,000");
+        driver_->find("Set-up text").setFocus();
+        for (int step = 0; step < 8; ++step) {
+            driver_->press(QKeySequence::Undo);
+        }
+        QCOMPARE(driver_->text(), before);
+        QCOMPARE(shown("Backend"), "TRITON_ATTN");
+        QVERIFY(!driver_->window.isWindowModified());
+    }
+
+    void typingMovesTheControls() {
+        auto& editor = driver_->find<SetupEditor>("Set-up text");
+        QVERIFY(editor.find("TRITON_ATTN"));
+        QTest::keyClicks(&editor, "FLASHINFER");
+        driver_->settle();
+        QCOMPARE(shown("Backend"), "FLASHINFER");
+        VERIFY_CONTAINS(driver_->said("Verdict"), "FLASHINFER");
+    }
+
+    void aSliderStepsThroughUsualValues() {
+        QTest::keyClick(&driver_->find<QSlider>("Context slider"), Qt::Key_Right);
+        driver_->settle();
+        VERIFY_CONTAINS(driver_->text(), "--max-model-len 12288");
+    }
+
+    void theDrafterCanBeDroppedAndChosen() {
+        driver_->choose("Drafter", "None");
+        QVERIFY(!qtText(driver_->text()).contains("speculative"));
+        driver_->choose("Drafter", "gemma-4-31B-it-DFlash");
+        VERIFY_CONTAINS(driver_->text(), "z-lab/gemma-4-31B-it-DFlash");
+        QCOMPARE(shown("Draft length"), "15");
+    }
+
+    void aCellExplainsItselfAndForcesItsBackend() {
+        auto& matrix = driver_->find<GridView>("Backend matrix");
+        const auto& headings = matrix.grid().rows.front();
+        const auto column = std::ranges::find(headings, "FLASH_ATTN", &GridCell::title) - headings.begin();
+        const QPoint cell = matrix.visualRect(matrix.model()->index(2, static_cast<int>(column))).center();
+        QTest::mouseClick(matrix.viewport(), Qt::LeftButton, {}, cell);
+        VERIFY_CONTAINS(driver_->find<QLabel>("Explanation of the cell").text().toStdString(),
+                        "head_size not supported");
+        QTest::mouseDClick(matrix.viewport(), Qt::LeftButton, {}, cell);
+        driver_->settle();
+        VERIFY_CONTAINS(driver_->text(), "--attention-backend FLASH_ATTN ");
+    }
+
+    void aReleaseCellMovesTheSetup() {
+        driver_->press(QKeySequence("Ctrl+3"));
+        auto& grid = driver_->find<GridView>("Releases by GPUs");
+        Driver::waitFor([&] { return grid.grid().rowCount() > 1; }, "the survey");
+        const int newest = grid.grid().columnCount() - 1;
+        const QString version = grid.grid().rows[0][newest].title;
+        VERIFY_CONTAINS(driver_->said("Answers by release"), "non-causal attention not supported");
+        grid.setCurrentIndex(grid.model()->index(1, newest));
+        QTest::keyClick(&grid, Qt::Key_Return);
+        driver_->settle();
+        QCOMPARE(shown("vLLM release"), version);
+    }
+
+    void aKeptSetupIsComparedWithTheChangedOne() {
+        driver_->press(QKeySequence("Ctrl+5"));
+        driver_->click("Keep this set-up");
+        driver_->type("Context", "4096");
+        const auto& grid = driver_->find<GridView>("Comparison");
+        QTRY_VERIFY(grid.grid().description().contains("≠  --max-model-len, B · This set-up: 4096"));
+        QVERIFY(!grid.grid().description().contains("≠  Model"));
+    }
+
+    void textThatCannotBeReadSaysWhyAndLosesNothing() {
+        const std::string before = driver_->text();
+        driver_->type("Set-up text", "hello");
+        VERIFY_CONTAINS(driver_->said("Verdict"), "cannot be judged");
+        QVERIFY(!driver_->find("Copy as image").isEnabled());
+        while (driver_->window.session().history().canUndo()) {
+            driver_->press(QKeySequence::Undo);
+        }
+        QCOMPARE(driver_->text(), before);
+    }
+
+    void aPasteWithoutALaunchAddsToTheSetup() {
+        driver_->paste("vllm serve google/gemma-4-E4B-it\n");
+        driver_->paste("name, memory.total [MiB]\nNVIDIA GeForce RTX 4090, 24564 MiB\n");
+        QCOMPARE(driver_->window.session().check()->deployment.modelName, "google/gemma-4-E4B-it");
+        QCOMPARE(driver_->window.session().check()->deployment.gpu.name, "NVIDIA GeForce RTX 4090");
+        driver_->choose("Text shown", "2 of 2");
+        VERIFY_CONTAINS(driver_->text(), "24564 MiB");
+    }
+
+    void droppedFilesAndFoldersAreRead() {
+        drop(examplePath("rtx-pro-6000.sh"));
+        VERIFY_CONTAINS(driver_->said("Blocker"), "head_size not supported");
+        const QTemporaryDir folder;
+        writeFileAtomically(folder.filePath("config.json").toStdString(),
+                            dumpJson(driver_->window.session().check()->deployment.model->config));
+        drop(folder.path());
+        VERIFY_CONTAINS(driver_->text(), "vllm serve " + folder.path().toStdString());
+    }
+
+    void everyExampleIsJudged() {
+        for (const QFileInfo& example : QDir(examplePath("")).entryInfoList(QDir::Files)) {
+            driver_->paste(textOfFile(example.filePath()));
+            const Check* check = driver_->window.session().check();
+            QVERIFY2(check != nullptr && (check->verdict.outcome == Outcome::Starts || !check->fixes.empty()),
+                     qPrintable(example.fileName()));
+        }
+    }
+};
+
+HEADCHECK_TEST(EditingTest)
+
+}  // namespace headcheck::ui
+
+#include "editing_test.moc"

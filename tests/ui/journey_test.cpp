@@ -1,0 +1,116 @@
+#include <QTemporaryDir>
+#include <csignal>
+
+#include "tests/support/test.h"
+#include "tests/ui/driver.h"
+#include "ui/kit/plot.h"
+
+namespace headcheck::ui {
+
+/// The whole path through the real widgets, with the real engine on the CPU.
+class JourneyTest : public QObject {
+    Q_OBJECT
+
+    static void setNewTokens(Driver& driver, const QString& count) {
+        driver.click("Options");
+        driver.type("New tokens", count);
+        driver.find("Options of a run").hide();
+    }
+
+    static void startAndWaitForSteps(Driver& driver, const QString& button) {
+        driver.click(button);
+        Driver::waitFor(
+            [&] { return driver.window.engine().run().tokens.size() > 1 || !driver.window.engine().running(); },
+            "tokens");
+    }
+
+    static void fixTheSetup(Driver& driver) {
+        driver.paste(textOfFile(examplePath("two-3090s.sh")));
+        VERIFY_CONTAINS(driver.said("Verdict"), "Backends: stops here");
+        VERIFY_CONTAINS(driver.said("Blocker"), "non-causal attention not supported");
+        const std::string matrix = driver.find<GridView>("Backend matrix").grid().description().toStdString();
+        VERIFY_CONTAINS(matrix, "Drafter, full × 5, TRITON_ATTN: ✕ Refuses: non-causal");
+        VERIFY_CONTAINS(matrix, "Full layers × 10, FLASH_ATTN: ✕ Refuses: head size 512");
+
+        driver.click("Show the diff of fix 1");
+        VERIFY_CONTAINS(driver.said("Diff of fix 1"), "-   --attention-backend TRITON_ATTN");
+        driver.click("Apply fix 1");
+        VERIFY_CONTAINS(driver.said("Verdict"), "First request: passes");
+        VERIFY_CONTAINS(driver.text(), "# Gemma-4 with DFlash on two RTX 3090s");
+    }
+
+    static void runStopKillAndRunAgain(Driver& driver) {
+        EngineLink& engine = driver.window.engine();
+        driver.press(QKeySequence("Ctrl+4"));
+        VERIFY_CONTAINS(driver.said("Bounds of the set-up's GPU"), "a bound, not a measurement");
+        driver.choose("Weights", "Demo model");
+        driver.choose("Device", "CPU");
+        driver.click("Options");
+        driver.type("Made-up prompt tokens", "16");  // Such a run stops at no token.
+        driver.find("Options of a run").hide();
+        setNewTokens(driver, "1500");
+        startAndWaitForSteps(driver, "Run");
+        driver.click("Stop");
+        driver.waitForEnd();
+        VERIFY_CONTAINS(driver.said("Why the run ended"), "Stopped");
+
+        startAndWaitForSteps(driver, "Run");
+        QVERIFY(engine.processId() > 0);
+        QCOMPARE(kill(engine.processId(), SIGKILL), 0);
+        driver.waitForEnd();
+        QCOMPARE(engine.run().error.value().kind, ErrorKind::EngineDied);
+        VERIFY_CONTAINS(driver.said("Why the run ended"), engine.run().error->message);
+        QVERIFY(!static_cast<Plot&>(driver.find("Latency")).plotData().empty());
+
+        setNewTokens(driver, "12");
+        driver.click("Run again");
+        driver.waitForEnd();
+        QVERIFY(driver.lookFor("Why the run ended") == nullptr);
+        QCOMPARE(engine.run().tokens.size(), 12U);
+        VERIFY_CONTAINS(driver.find<QLabel>("State of the run").text().toStdString(), "Headcheck's engine, not vLLM");
+        VERIFY_CONTAINS(driver.find<GridView>("Our attention backends").grid().description().toStdString(), "µs: NMSE");
+    }
+
+private slots:
+    void fromPasteToReopening() {
+        const QTemporaryDir folder;
+        Driver driver;
+        fixTheSetup(driver);
+        if (!QTest::currentTestFailed()) {
+            runStopKillAndRunAgain(driver);
+        }
+        if (QTest::currentTestFailed()) {
+            return;
+        }
+        driver.expectFileDialog(folder.filePath("serve.sh"));
+        driver.trigger("vllm serve command");
+        VERIFY_CONTAINS(textOfFile(folder.filePath("serve.sh")).toStdString(), "Intel/gemma-4-31B-it-int4-AutoRound");
+        QVERIFY(!textOfFile(folder.filePath("serve.sh")).contains("TRITON_ATTN"));
+        driver.expectFileDialog(folder.filePath("report"));
+        driver.trigger("PNG image");
+        QCOMPARE(QImage(folder.filePath("report.png")).width(), 1840);
+
+        QVERIFY(driver.window.isWindowModified());
+        driver.expectFileDialog(folder.filePath("work"));
+        driver.press(QKeySequence::Save);
+        QVERIFY(!driver.window.isWindowModified());
+
+        Driver later;
+        later.expectFileDialog(folder.filePath("work.headcheck"));
+        later.press(QKeySequence::Open);
+        QCOMPARE(later.text(), driver.text());
+        QCOMPARE(later.said("Verdict"), driver.said("Verdict"));
+        QCOMPARE(later.window.session().runs().size(), 3U);
+        later.press(QKeySequence("Ctrl+4"));
+        QCOMPARE(later.said("Headline figures"), driver.said("Headline figures"));
+        later.press(QKeySequence("Ctrl+5"));
+        later.choose("What to compare", "Runs");
+        VERIFY_CONTAINS(later.find<GridView>("Comparison").grid().description().toStdString(), "≠  Prefill");
+    }
+};
+
+HEADCHECK_TEST(JourneyTest)
+
+}  // namespace headcheck::ui
+
+#include "journey_test.moc"
