@@ -52,9 +52,10 @@ Activations::Activations(const DecoderPlan& target, const DecoderPlan* drafter, 
     blockEnds = arena.integers(rows);
     ends = arena.integers(shape.sequences);
     residual = arena.take(DataType::F32, rows, hidden);
-    normed = arena.take(type, rows, hidden);
     wide = arena.take(type, rows, widths.wide);
-    attended = arena.take(type, rows, widths.attended);
+    attended = arena.take(type, rows, std::max(widths.attended, hidden));
+    // Attention's output is used up before the next norm, and the norm's before the next attention.
+    normed = attended ? attended.reshaped(rows, hidden) : attended;
     branch = arena.take(type, rows, hidden);
     if (model.experts.count > 0) {
         routerInput = arena.take(type, rows, hidden);

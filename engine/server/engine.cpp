@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <new>
 
 #include "engine/server/session.h"
@@ -22,7 +23,7 @@ constexpr int kMaxBatchTokens = 1 << 21;
 constexpr int kMaxReportedLogprobs = 400000;
 
 void requireWithin(std::string_view name, double value, double least, double most) {
-    if (!(value >= least && value <= most)) {
+    if (std::isnan(value) || value < least || value > most) {
         throw RunFailure(ErrorKind::BadRequest, fmt::format("{} must lie between {:.10g} and {:.10g}, and is {:.10g}.",
                                                             name, least, most, value));
     }

@@ -141,7 +141,9 @@ BatchShape batchShapeOf(const RunRequest& request, const ChosenModels& models, c
     if (models.drafter) {
         drafts = request.draftTokens > 0 ? request.draftTokens : trainedDraftTokens(*models.drafter->spec.drafter);
     }
-    const int chunk = request.prefillChunk > 0 ? request.prefillChunk : onGpu ? kGpuChunk : kCpuChunk;
+    // A drafter's taps add a third to the activations, so its chunks are halved to keep within 1.5 GB.
+    const int usualChunk = !onGpu ? kCpuChunk : models.drafter ? kGpuChunk / 2 : kGpuChunk;
+    const int chunk = request.prefillChunk > 0 ? request.prefillChunk : usualChunk;
     return {.sequences = static_cast<int>(prompts.sequences.size()),
             .capacity = prompts.longest() + (request.newTokens > 0 ? request.newTokens : kDefaultNewTokens) + drafts,
             .chunk = std::max(std::min(chunk, prompts.longest()), prompts.longestImage()),
