@@ -19,12 +19,6 @@ namespace {
 /// Long enough to spare a fix search the hub's time-out again and again, short enough to notice a download.
 constexpr std::chrono::seconds kFailureIsKept{20};
 
-struct ModelLookup {
-    std::shared_ptr<const Model> model;
-    std::exception_ptr failure;
-    std::chrono::steady_clock::time_point time = std::chrono::steady_clock::now();
-};
-
 std::filesystem::path ownGpusFile() {
     const char* config = std::getenv("XDG_CONFIG_HOME");
     const char* home = std::getenv("HOME");
@@ -36,6 +30,12 @@ std::filesystem::path ownGpusFile() {
 }  // namespace
 
 struct Catalog::State {
+    struct ModelLookup {
+        std::shared_ptr<const Model> model;
+        std::exception_ptr failure;
+        std::chrono::steady_clock::time_point time = std::chrono::steady_clock::now();
+    };
+
     CatalogOptions options;
     std::recursive_mutex mutex;  ///< Over all that follows. It is not held while the hub is asked.
     std::optional<ModelFinder> finder;
@@ -65,7 +65,7 @@ std::shared_ptr<const Model> Catalog::model(std::string_view name) const {
     if (kept == state_->models.end() ||
         (kept->second.failure && std::chrono::steady_clock::now() - kept->second.time > kFailureIsKept)) {
         lock.unlock();
-        ModelLookup lookup;
+        State::ModelLookup lookup;
         try {
             lookup.model = std::make_shared<const Model>(state_->modelFinder().find(std::string(name)));
         } catch (const InputError&) {

@@ -5,6 +5,17 @@
 namespace headcheck {
 namespace {
 
+/// For a set-up that could be read, but whose model, GPU or release is not known.
+Json setupAsRead(const Setup& setup) {
+    const auto known = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+    return {{"model", known(setup.model)},
+            {"drafter", known(setup.drafter())},
+            {"vllm", known(setup.vllm)},
+            {"gpu", known(setup.gpu)},
+            {"gpus", setup.gpus ? Json(*setup.gpus) : Json()},
+            {"args", setup.args}};
+}
+
 class CheckCommand : public Command {
 public:
     std::string name() const override { return "check"; }
@@ -19,8 +30,18 @@ public:
     }
 
     ExitStatus run(const Invocation& invocation) override {
-        const Check result =
-            check(setup_.read(invocation), setup_.catalog(), noFixes_ ? WithFixes::No : WithFixes::Yes);
+        const Setup setup = setup_.read(invocation);
+        Check result;
+        try {
+            result = check(setup, setup_.catalog(), noFixes_ ? WithFixes::No : WithFixes::Yes);
+        } catch (const InputError& error) {
+            if (!invocation.json) {
+                throw;
+            }
+            printMessage(std::string("headcheck: ") + error.what());
+            printJson({{"format", 1}, {"error", error.what()}, {"setup", setupAsRead(setup)}});
+            return ExitStatus::BadInput;
+        }
         if (invocation.json) {
             printJson(checkToJson(result));
         } else {

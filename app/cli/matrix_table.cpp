@@ -1,7 +1,6 @@
 #include "app/cli/matrix_table.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -27,25 +26,27 @@ std::string noteNumber(std::vector<std::string>& notes, const std::string& text)
     return fmt::format("[{}]", std::ranges::find(notes, text) - notes.begin() + 1);
 }
 
-/// A reason longer than `longest` becomes a note.
-Span matrixCell(const LayerVerdict& row, const Cell& cell, std::vector<std::string>& notes, std::size_t longest) {
+/// One reason to a line. One that is longer than `longest` becomes a note.
+std::vector<Span> matrixCell(const LayerVerdict& row, const Cell& cell, std::vector<std::string>& notes,
+                             std::size_t longest) {
     const bool chosen = cell.backend == row.backend;
     if (cell.state == CellState::FailsLater) {
-        return {fmt::format("{} fails later {}", chosen ? "✗ chosen," : "!", noteNumber(notes, cell.laterError)),
-                chosen ? Style::Bad : Style::Warning};
+        const std::string note = cell.laterError.empty() ? "" : " " + noteNumber(notes, cell.laterError);
+        return {{(chosen ? "✗ fails later" : "! fails later") + note, chosen ? Style::Bad : Style::Warning}};
     }
     if (cell.state == CellState::Accepts) {
         const std::string version = row.flashAttnVersion > 0 ? fmt::format(" (FA{})", row.flashAttnVersion) : "";
-        return chosen ? Span{"● chosen" + version, Style::Good} : Span{"✓ accepts"};
-    }
-    std::vector<std::string> reasons;
-    reasons.reserve(cell.reasons.size());
-    for (const std::string& reason : cell.reasons) {
-        reasons.push_back(briefly(reason).size() <= longest ? briefly(reason) : noteNumber(notes, reason));
+        return {chosen ? Span{"● chosen" + version, Style::Good} : Span{"✓ accepts"}};
     }
     const bool forced = cell.backend == row.forced;
-    return {fmt::format("✗ {}{}", forced ? "forced: " : "", fmt::join(reasons, longest > 0 ? ", " : "")),
-            forced || row.backend.empty() ? Style::Bad : Style::Dim};
+    std::vector<Span> lines = {{forced ? "✗ forced: " : "✗ ", forced || row.backend.empty() ? Style::Bad : Style::Dim}};
+    for (const std::string& reason : cell.reasons) {
+        if (longest > 0 && &reason != &cell.reasons.front()) {
+            lines.push_back({"  ", lines.front().style});
+        }
+        lines.back().text += briefly(reason).size() <= longest ? briefly(reason) : noteNumber(notes, reason);
+    }
+    return lines;
 }
 
 MatrixRows matrixHeadings(const Verdict& verdict) {
@@ -74,10 +75,19 @@ MatrixRows matrixRows(const Verdict& verdict, bool withInapplicable, std::vector
         if (!matters && !withInapplicable) {
             continue;
         }
-        rows.push_back({{first.backend}});
-        for (const LayerVerdict& row : verdict.layers) {
+        const std::size_t top = rows.size();
+        const std::vector<Span> blank(verdict.layers.size() + 1);
+        rows.push_back(blank);
+        rows[top][0] = {first.backend};
+        for (std::size_t column = 0; column < verdict.layers.size(); ++column) {
+            const LayerVerdict& row = verdict.layers[column];
             const Cell* cell = row.cell(first.backend);
-            rows.back().push_back(cell != nullptr ? matrixCell(row, *cell, notes, longest) : Span{});
+            const std::vector<Span> lines =
+                cell != nullptr ? matrixCell(row, *cell, notes, longest) : std::vector<Span>();
+            rows.resize(std::max(rows.size(), top + lines.size()), blank);
+            for (std::size_t line = 0; line < lines.size(); ++line) {
+                rows[top + line][column + 1] = lines[line];
+            }
         }
     }
     return rows;

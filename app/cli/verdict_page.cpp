@@ -54,7 +54,8 @@ void writeHeadline(Page& page, const Check& check) {
     page.table(rows, 2);
 }
 
-void writeFinding(Page& page, const Finding& finding) {
+/// What the finding before has said already is left out.
+void writeFinding(Page& page, const Finding& finding, const Finding& before) {
     const bool blocks = finding.severity == Severity::Blocker;
     if (finding.severity == Severity::Note) {
         page.paragraph({{"· " + (finding.explanation.empty() ? finding.title + "." : finding.explanation), Style::Dim}},
@@ -64,8 +65,12 @@ void writeFinding(Page& page, const Finding& finding) {
     page.paragraph({{(blocks ? "✗ " : "! ") + finding.title, blocks ? Style::Bad : Style::Warning},
                     {fmt::format(" ({}; {})", stageInWords(finding.stage), nameOf(finding.evidence)), Style::Dim}},
                    2, 2);
-    page.paragraph({{finding.explanation}}, 4);
-    if (!finding.error.empty()) {
+    const std::string_view explanation = finding.explanation;
+    const std::size_t repeated = explanation.starts_with(finding.title + ".") ? finding.title.size() + 1 : 0;
+    if (explanation.size() > repeated && explanation != before.explanation) {
+        page.paragraph({{std::string(trimmed(explanation.substr(repeated)))}}, 4);
+    }
+    if (!finding.error.empty() && finding.error != before.error) {
         page.paragraph({{blocks ? "vLLM says: " : "If so: ", Style::Dim}, {finding.error, Style::Accent}}, 4, 2);
     }
     if (!finding.source.empty()) {
@@ -77,9 +82,11 @@ void writeFindings(Page& page, const Verdict& verdict, Severity severity, const 
     if (std::ranges::count(verdict.findings, severity, &Finding::severity) > 0) {
         startSection(page, title);
     }
+    Finding before;
     for (const Finding& finding : verdict.findings) {
         if (finding.severity == severity) {
-            writeFinding(page, finding);
+            writeFinding(page, finding, before);
+            before = finding;
         }
     }
 }

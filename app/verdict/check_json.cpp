@@ -17,7 +17,9 @@ double gibForJson(double bytes) {
 
 Json setupJson(const Check& check) {
     const Deployment& deployment = check.deployment;
-    Json setup = {{"model", textOrNull(deployment.modelName)},
+    Json setup = {{"model", textOrNull(deployment.drafterName == deployment.modelName && deployment.speculation
+                                           ? deployment.model->id
+                                           : deployment.modelName)},
                   {"drafter", textOrNull(deployment.drafterName)},
                   {"vllm", deployment.version},
                   {"gpu", deployment.gpu.name},

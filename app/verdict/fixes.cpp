@@ -7,22 +7,15 @@
 #include <set>
 
 #include "app/verdict/fixes/search.h"
-#include "engine/support/text.h"
+#include "app/verdict/stages/refusal.h"
 
 namespace headcheck {
 namespace {
 
 constexpr std::size_t kMostFixes = 5;
 constexpr int kMostMends = 12;
-constexpr SearchLimits kWithDrafter{.trials = 160, .routes = 8};
-constexpr SearchLimits kWithoutDrafter{.trials = 60, .routes = 2};
-
-std::string listInWords(const std::vector<std::string>& items, const char* lastJoint) {
-    if (items.size() < 2) {
-        return items.empty() ? "" : items.front();
-    }
-    return fmt::format("{} {} {}", fmt::join(items.begin(), items.end() - 1, ", "), lastJoint, items.back());
-}
+constexpr SearchLimits kWithDrafter{.trials = 120, .routes = 7};
+constexpr SearchLimits kWithoutDrafter{.trials = 40, .routes = 1};
 
 bool extend(Route& route, const std::vector<Move>& moves, const Catalog& catalog) {
     const auto trial = moves.empty() ? nullptr : tryChanges(route.trial->setup, moves.front().changes, catalog);
@@ -42,7 +35,7 @@ std::string backendsOf(const Verdict& verdict, bool drafter) {
             backends.push_back(row.backend);
         }
     }
-    return listInWords(backends, "and");
+    return inProse(backends);
 }
 
 std::string effectOf(const Verdict& verdict) {
@@ -76,8 +69,7 @@ Fix fixOf(const Route& route, const Verdict& original) {
             costs.push_back(finding.title + ".");
         }
     }
-    fix.summary = listInWords(phrases, "and");
-    fix.summary.replace(0, 1, upperCase(fix.summary.substr(0, 1)));
+    fix.summary = capitalised(inProse(phrases));
     fix.cost = costs.empty() ? "You lose nothing." : fmt::format("{}", fmt::join(costs, " "));
     return fix;
 }
@@ -119,7 +111,7 @@ std::string adviceFor(const Trial& trial, const Catalog& catalog) {
     }
     if (!gpus.empty()) {
         return fmt::format("No setting gets past this on the {}. With enough memory, it passes on {}.",
-                           trial.deployment.gpu.shortName(), listInWords(gpus, "or"));
+                           trial.deployment.gpu.shortName(), inProse(gpus, "or"));
     }
     return fmt::format(
         "No change that Headcheck knows gets past every blocker, on any recorded release. Begin with the first: {}.",

@@ -121,16 +121,21 @@ void explainLoggedError(const std::string& error, Verdict& verdict) {
                         "release. `headcheck confirm` asks the vLLM that is installed.",
                     .error = error,
                     .leavesUnknown = true};
-    for (const KnownFailure& failure : knownFailures()) {
-        if (!failure.signature.empty() && containsText(error, failure.signature)) {
-            finding.explanation = "It is known from other set-ups. " + failure.finding.explanation;
-            finding.source = failure.finding.source;
-        }
+    if (const Finding* known = knownFailureIn(error)) {
+        finding.explanation = "It is known from other set-ups. " + known->explanation;
+        finding.source = known->source;
     }
     verdict.add(std::move(finding));
 }
 
 }  // namespace
+
+const Finding* knownFailureIn(std::string_view error) {
+    const auto found = std::ranges::find_if(knownFailures(), [&](const KnownFailure& failure) {
+        return !failure.signature.empty() && containsText(error, failure.signature);
+    });
+    return found != knownFailures().end() ? &found->finding : nullptr;
+}
 
 void addKnownFailures(const Deployment& deployment, Verdict& verdict) {
     for (const KnownFailure& failure : knownFailures()) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string_view>
+
 #include "app/verdict/deployment.h"
 #include "app/verdict/verdict.h"
 
@@ -8,5 +10,8 @@ namespace headcheck {
 /// Adds the failures that pass vLLM's checks and strike later or silently, from resources/known-failures.json, and
 /// marks the cells of the matrix that they concern. Needs `verdict.layers`.
 void addKnownFailures(const Deployment& deployment, Verdict& verdict);
+
+/// The known failure whose error this is, whatever the set-up; null if there is none.
+const Finding* knownFailureIn(std::string_view error);
 
 }  // namespace headcheck

@@ -52,12 +52,12 @@ void fitContext(MemoryPlan& plan, const Deployment& deployment, std::int64_t sma
     }
     plan.concurrency = static_cast<double>(plan.blocks) / static_cast<double>(plan.blocksFor(plan.contextTokens));
     plan.tokensFromConcurrency = deployment.release->has("kv_tokens_from_concurrency");
-    constexpr double kMostTokens = 1e18;
+    constexpr double kMostLogged = 1e18;
     const std::int64_t blocksInGroup = plan.blocks / std::ssize(plan.groups);
     plan.loggedTokens = static_cast<std::int64_t>(
         std::min(plan.tokensFromConcurrency ? plan.concurrency * static_cast<double>(plan.contextTokens)
                                             : static_cast<double>(blocksInGroup) * static_cast<double>(smallestBlock),
-                 kMostTokens));
+                 kMostLogged));
 }
 
 /// `estimate` is set where `footprint` rests on a log.
@@ -89,7 +89,9 @@ void drawBar(MemoryPlan& plan, const Footprint& footprint, const std::optional<F
 }  // namespace
 
 void judgeMemory(const Deployment& deployment, Verdict& verdict) {
-    if (deployment.model->spec.layers.empty() || deployment.gpu.memoryBytes <= 0 || deployment.maxModelLen <= 0 ||
+    constexpr std::int64_t kMostTokens = std::int64_t{1} << 40;  // So that no count of blocks or bytes overflows.
+    if (std::max(deployment.maxModelLen, deployment.maxNumBatchedTokens) > kMostTokens ||
+        deployment.model->spec.layers.empty() || deployment.gpu.memoryBytes <= 0 || deployment.maxModelLen <= 0 ||
         deployment.maxNumBatchedTokens <= 0) {
         return;
     }

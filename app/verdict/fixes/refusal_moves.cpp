@@ -39,7 +39,7 @@ private:
 
     /// Whatever the finding blames and no other move is made for.
     void offerDroppingCulprits() {
-        static constexpr std::array<std::string_view, 13> kHaveOwnMoves = {"model",
+        static constexpr std::array<std::string_view, 14> kHaveOwnMoves = {"model",
                                                                            "attention-backend",
                                                                            "attention-config.backend",
                                                                            "kv-cache-dtype",
@@ -50,6 +50,7 @@ private:
                                                                            "speculative-config.model",
                                                                            "speculative-config.num_speculative_tokens",
                                                                            "speculative-config.attention_backend",
+                                                                           "speculative-config.method",
                                                                            "spec-model",
                                                                            kRunnerVariable};
         for (const std::string& culprit : blocker_.flags) {
@@ -75,6 +76,9 @@ private:
     }
 
     static std::string familyOfFlag(const std::string& flag) {
+        if (flag == "attention-config") {
+            return "backend";
+        }
         return flag == "max-num-batched-tokens" ? "budget" : flag == "max-num-seqs" ? "sequences" : flag;
     }
 
@@ -208,10 +212,10 @@ private:
                              std::bit_floor(static_cast<std::uint64_t>(std::clamp<std::int64_t>(room, 0, 1 << 20)))));
         }
         if (blames("max-model-len") && deployment_.derivedMaxModelLen > 0 &&
-            deployment_.maxModelLen > deployment_.derivedMaxModelLen) {
+            (blocker_.id == "context-too-long" || blocker_.id == "value-out-of-range")) {
             moves_.push_back({"context limit",
                               8,
-                              fmt::format("lower --max-model-len to {}", deployment_.derivedMaxModelLen),
+                              fmt::format("set --max-model-len to {}", deployment_.derivedMaxModelLen),
                               "A request holds what the model was made for.",
                               {Change::setFlag("max-model-len", deployment_.derivedMaxModelLen)}});
         }
@@ -269,6 +273,13 @@ private:
     }
 
     void offerEnvironment() {
+        if (blames("trust-remote-code")) {
+            moves_.push_back({"remote code",
+                              28,
+                              "add --trust-remote-code",
+                              "vLLM runs the checkpoint's own Python code.",
+                              {Change::setFlag("trust-remote-code", true)}});
+        }
         if (setup_.environment.contains(kRunnerVariable)) {
             moves_.push_back(
                 {"runner", 2, fmt::format("unset {}", kRunnerVariable), "", {Change::dropVariable(kRunnerVariable)}});

@@ -91,19 +91,30 @@ private:
         Route route = *step.from;
         route.moves.push_back(std::move(step.move));
         const Move& move = route.moves.back();
+        const Verdict& before = step.from->trial->verdict;
+        const Finding& aim = aimOf(before);
         // The nearest release that helps stands for those beyond it, but for one more try.
         int& helpers = helpfulSiblings_[{step.from, move.family}];
-        if (repeatsAFix(familiesOf(route.moves)) || (isReleaseMove(move) && helpers >= 2) || !isNew(route.moves)) {
+        const std::string attempt = move.phrase + aim.id + aim.layer + aim.error;
+        if (isTooLong(route) || repeatsAFix(familiesOf(route.moves)) || (isReleaseMove(move) && helpers >= 2) ||
+            useless_.contains(attempt) || !isNew(route.moves)) {
             return;
         }
         --limits_.trials;
-        const Verdict& before = step.from->trial->verdict;
         route.trial = tryChanges(step.from->trial->setup, move.changes, catalog_);
-        if (route.trial && makesProgress(before, aimOf(before), route.trial->verdict, move)) {
+        if (route.trial && makesProgress(before, aim, route.trial->verdict, move)) {
             ++helpers;
             route.loss += move.loss + kLossOfEachMove;
             arrive(route);
+        } else if (!isShortage(aim)) {
+            useless_.insert(attempt);
         }
+    }
+
+    /// Nobody takes a fix of many more changes than another.
+    bool isTooLong(const Route& route) const {
+        return route.moves.size() > start_.moves.size() + kMostMoves ||
+               std::ranges::any_of(found_, [&](const Route& fix) { return route.moves.size() > fix.moves.size() + 1; });
     }
 
     bool isNew(const std::vector<Move>& moves) {
@@ -142,9 +153,7 @@ private:
             tight_.push_back(route);
             tight_.back().loss += kLossOfTightMemory;
         }
-        if (route.moves.size() < start_.moves.size() + kMostMoves) {
-            offerMoves(route);
-        }
+        offerMoves(route);
     }
 
     bool unknownAtStart() const { return std::ranges::any_of(start_.trial->verdict.findings, &Finding::leavesUnknown); }
@@ -211,6 +220,7 @@ private:
     SearchLimits limits_;
     std::multimap<double, Step> waiting_;
     std::set<std::set<std::string>> tried_;
+    std::set<std::string> useless_;  ///< A move that left a refusal as it was will do so on other routes too.
     std::map<std::pair<std::shared_ptr<const Route>, std::string>, int> helpfulSiblings_;
     std::vector<Route> found_;
     std::vector<Route> tight_;  ///< The first that probably fits, in case none surely does.

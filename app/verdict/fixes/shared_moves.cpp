@@ -1,10 +1,10 @@
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "app/verdict/fixes/move.h"
+#include "app/verdict/stages/refusal.h"
 #include "engine/support/text.h"
 
 namespace headcheck {
@@ -77,11 +77,10 @@ std::vector<Move> movesWithoutDrafter(const Trial& trial) {
 void addTextOnly(std::vector<Move>& moves, const Trial& trial) {
     const std::vector<std::string>& inputs = trial.deployment.modalities;
     if (!inputs.empty()) {
-        const std::string others = fmt::format("{}", fmt::join(inputs.begin(), inputs.end() - 1, ", "));
         moves.push_back({"inputs",
                          18,
                          "serve text only",
-                         fmt::format("You lose {}{}{} input.", others, others.empty() ? "" : " and ", inputs.back()),
+                         fmt::format("You lose {} input.", inProse(inputs)),
                          {Change::setFlag("language-model-only", true)}});
     }
 }
@@ -126,7 +125,7 @@ void addTensorParallel(std::vector<Move>& moves, const Trial& trial, int ranks) 
 
 void addCheckpoints(std::vector<Move>& moves, const Trial& trial, const Catalog& catalog, int mostBits) {
     const auto& model = trial.deployment.model;
-    if (trial.setup.modelConfig) {
+    if (trial.setup.modelConfig || trial.deployment.drafterName == trial.setup.model) {
         return;
     }
     for (const std::shared_ptr<const Model>& other : catalog.checkpointsLike(model->id)) {

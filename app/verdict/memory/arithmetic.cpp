@@ -32,8 +32,7 @@ std::string blocksFormula(const CacheGroup& group, std::int64_t context) {
         return fmt::format("{} for the window's tail in each step in flight", withThousands(group.mostBlocks));
     }
     const bool windowed = group.heldTokens > 0 && group.heldTokens < context;
-    const std::string tokens =
-        windowed ? withThousands(group.heldTokens) + " in window and batch" : withThousands(context);
+    const std::string tokens = windowed ? withThousands(group.heldTokens) + " held" : withThousands(context);
     return fmt::format("{} / {}{}", tokens, withThousands(group.blockTokens),
                        group.extraBlocks > 0 ? fmt::format(" + {}", group.extraBlocks) : "");
 }

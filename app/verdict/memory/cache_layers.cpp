@@ -35,7 +35,8 @@ CacheLayers attentionLayers(const Deployment& deployment, const LayerVerdict& ro
 
 void addRow(std::vector<CacheLayers>& all, const Deployment& deployment, const LayerVerdict& row) {
     const LayerKind& kind = row.kind;
-    const int owners = std::clamp(kind.count() - kind.sharedKvLayers, 0, kind.count());
+    const bool shares = deployment.runner == Runner::V1 || deployment.release->has("v2_shares_kv");
+    const int owners = std::clamp(kind.count() - (shares ? kind.sharedKvLayers : 0), 0, kind.count());
     const auto skipped =
         static_cast<int>(std::count_if(kind.layers.begin(), kind.layers.begin() + owners, [&](int layer) {
             return std::ranges::count(kind.plainCacheLayers, layer) > 0;
@@ -65,8 +66,9 @@ std::vector<KernelBlocks> backendsInUse(const Deployment& deployment, const Verd
 }
 
 std::int64_t preferredBlock(const Release& release, const std::vector<KernelBlocks>& backends) {
+    const std::int64_t usual = release.has("default_block_64") ? 64 : kDefaultBlockTokens;
     if (backends.size() == 1 || !release.has("block_for_all_backends")) {
-        return backends.front().preferred();
+        return std::max(backends.front().preferred(), usual);
     }
     std::set<std::int64_t> candidates = {1};
     for (const KernelBlocks& backend : backends) {
@@ -79,8 +81,8 @@ std::int64_t preferredBlock(const Release& release, const std::vector<KernelBloc
         candidates = std::move(multiples);
     }
     const bool defaultSuits =
-        std::ranges::all_of(backends, [](const KernelBlocks& backend) { return backend.splits(kDefaultBlockTokens); });
-    return defaultSuits ? kDefaultBlockTokens : *candidates.begin();
+        std::ranges::all_of(backends, [&](const KernelBlocks& backend) { return backend.splits(usual); });
+    return defaultSuits ? usual : *candidates.begin();
 }
 
 /// An attention page must hold at least one recurrent state.

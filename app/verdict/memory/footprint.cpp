@@ -58,7 +58,7 @@ double activationBytes(const Deployment& deployment) {
         tokens * std::max(elementBytes(deployment.dtype), 2) * (widest + streams * model.hiddenSize + perLayerInputs);
 
     const double copiesOfLogits = deployment.runner == Runner::V1 ? 3 : 1.2;
-    const double rows = std::min<double>(deployment.maxNumSeqs, tokens) * (1 + draftedTokens(deployment) / 4);
+    const double rows = std::min<double>(deployment.maxNumSeqs, tokens) * (deployment.speculation ? 1.5 : 1);
     const double sampler = rows * model.vocabulary * sizeof(float) * copiesOfLogits;
     const double encoder = deployment.modalities.empty() ? 0 : 0.3 * kGib;
     const double floor = (deployment.enforceEager ? 0.1 : 0.3) * kGib;  // torch.compile's trial runs
@@ -94,12 +94,18 @@ bool countsGraphs(const Deployment& deployment) {
 }  // namespace
 
 ByteRange Footprint::counted() const {
+    // The parts are unlikely to all be at their worst, so their excesses add in quadrature. Their best cases add up in
+    // full: "does not fit" is said only if it holds for all of them together.
     ByteRange sum;
+    double excess = 0;
     for (const auto part : kFootprintParts) {
         if (part != &Footprint::graphs || graphsCounted) {
-            sum = {sum.low + (this->*part).low, sum.likely + (this->*part).likely, sum.high + (this->*part).high};
+            sum.low += (this->*part).low;
+            sum.likely += (this->*part).likely;
+            excess = std::hypot(excess, (this->*part).high - (this->*part).likely);
         }
     }
+    sum.high = sum.likely + excess;
     return sum;
 }
 

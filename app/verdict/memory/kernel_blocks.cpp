@@ -5,11 +5,10 @@
 
 #include <algorithm>
 
+#include "app/verdict/backend_facts.h"
 #include "engine/support/text.h"
 
 namespace headcheck {
-
-Facts factsOf(const Deployment& deployment, const LayerKind& kind);
 
 KernelBlocks::KernelBlocks(std::string backend, std::string_view sizes, std::int64_t preferred)
     : backend_(std::move(backend)), preferred_(preferred) {

@@ -1,1 +1,2 @@
 headcheck_add_subfolders()
+headcheck_tests(verdict_tests verdict)

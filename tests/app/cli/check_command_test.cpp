@@ -1,0 +1,146 @@
+#include <QProcess>
+
+#include "engine/support/installation.h"
+#include "engine/support/json.h"
+#include "engine/support/text.h"
+#include "tests/support/test.h"
+
+namespace headcheck {
+
+class CheckCommandTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void exitsByTheOutcome() {
+        const auto statusOf = [](const QString& flags) {
+            return run(("check --offline --gpu H200 --vllm 0.19.1 -- vllm serve google/gemma-4-31B-it" + flags)
+                           .split(' '))
+                .status;
+        };
+        QCOMPARE(statusOf(""), 0);
+        QCOMPARE(statusOf(" --attention-backend FLASHINFER"), 1);
+        QCOMPARE(statusOf(" --enable-lora"), 3);
+    }
+
+    void printsOneObjectForBadInput_data() {
+        QTest::addColumn<QStringList>("arguments");
+        QTest::newRow("no-such-file") << QStringList{"no-such-file"};
+        QTest::newRow("--frobnicate") << QStringList{"-", "--frobnicate"};
+        QTest::newRow("--gpus") << QStringList{"-", "--gpus", "0"};
+        QTest::newRow("NAME=VERSION") << QStringList{"-", "--package", "transformers"};
+        QTest::newRow("could be any of") << QStringList{"-", "--gpu", "RTX 6000"};
+        QTest::newRow("Give a set-up") << QStringList{};
+    }
+
+    void printsOneObjectForBadInput() {
+        QFETCH(QStringList, arguments);
+        const Answer answer = run(QStringList{"check", "--json", "--offline"} + arguments, kFailing);
+        QCOMPARE(answer.status, 2);
+        VERIFY_CONTAINS(parseJson(answer.output, "").value("error", ""), QTest::currentDataTag());
+        VERIFY_CONTAINS(answer.messages, QTest::currentDataTag());
+    }
+
+    void tellsWhatItReadOfAnUnknownModel() {
+        const Json answer = parseJson(run({"check", "-", "--json"}, "vllm serve /model -tp 2").output, "");
+        VERIFY_CONTAINS(answer.value("error", ""), "/model is no folder");
+        QCOMPARE(answer["setup"]["args"].value("tensor-parallel-size", 0), 2);
+        VERIFY_CONTAINS(run({"check", "-"}, "vllm serve /model --served-model-name qwen3-8b").output, "Qwen/Qwen3-8B");
+    }
+
+    void keepsTheKeysThatScriptsRelyOn() {
+        const Json answer = parseJson(
+            run({"check", "-", "--json", "--offline", "--vllm", "0.19.1", "--gpu", "H200"}, kFailing).output, "");
+        for (const char* pointer : {"/format",
+                                    "/setup/model",
+                                    "/setup/drafter",
+                                    "/setup/vllm",
+                                    "/setup/gpu",
+                                    "/setup/gpus",
+                                    "/setup/args/attention-backend",
+                                    "/outcome",
+                                    "/findings/0/id",
+                                    "/findings/0/severity",
+                                    "/findings/0/stage",
+                                    "/findings/0/evidence",
+                                    "/findings/0/layer",
+                                    "/findings/0/reasons",
+                                    "/findings/0/error",
+                                    "/findings/0/explanation",
+                                    "/layers/target.full/count",
+                                    "/layers/target.full/head_size",
+                                    "/layers/target.full/backend",
+                                    "/layers/target.full/flash_attn_version",
+                                    "/layers/target.full/refusals/FLASHINFER/0",
+                                    "/memory/weights_gib",
+                                    "/memory/kv_gib",
+                                    "/memory/kv_tokens",
+                                    "/memory/concurrency",
+                                    "/fixes/0/summary",
+                                    "/fixes/0/cost",
+                                    "/fixes/0/command",
+                                    "/fixes/0/vllm",
+                                    "/fixes/0/gpus",
+                                    "/fixes/0/packages"}) {
+            QVERIFY2(answer.contains(Json::json_pointer(pointer)), pointer);
+        }
+    }
+
+    void coloursOnlyWhereWanted() {
+        const QStringList arguments = {"check", "-", "--offline", "--vllm", "0.19.1", "--gpu", "H200"};
+        QVERIFY(containsText(run(arguments, kFailing, {"FORCE_COLOR=1"}).output, "\x1b[31m"));
+        const std::string plain = run(arguments, kFailing, {"FORCE_COLOR=1", "NO_COLOR=1"}).output;
+        QVERIFY(!containsText(plain, "\x1b"));
+        VERIFY_CONTAINS(plain, "✗ forced: head size");
+    }
+
+    void keepsPastedControlCharactersFromTheTerminal() {
+        for (const char* form : {"--details", "--json"}) {
+            const Answer answer = run({"check", "-", "--offline", form},
+                                      "vllm serve '/m/\a\u009b2J/Qwen3-8B' --served-model-name '\b\u009d'");
+            QCOMPARE(answer.status, 0);
+            for (const char* control : {"\a", "\b", "\u009b", "\u009d"}) {
+                QVERIFY(!containsText(answer.output + answer.messages, control));
+            }
+        }
+    }
+
+    void printsTheExampleWithoutADisplay() {
+        const Answer answer = run({});
+        QCOMPARE(answer.status, 0);
+        VERIFY_CONTAINS(answer.messages, "no display");
+        VERIFY_CONTAINS(answer.output, "non-causal");
+    }
+
+    void listsWhatItKnows() {
+        VERIFY_CONTAINS(run({"list", "gpus"}).output, "RTX 3090 Ti");
+        VERIFY_CONTAINS(run({"list", "models"}).output, "50 sliding (256), 10 full (512)");
+        QCOMPARE(parseJson(run({"list", "releases", "--json"}).output, "")["releases"][0].value("version", ""),
+                 "0.19.1");
+    }
+
+private:
+    static constexpr const char* kFailing = "vllm serve google/gemma-4-31B-it --attention-backend FLASHINFER";
+
+    struct Answer {
+        int status = 0;
+        std::string output;
+        std::string messages;
+    };
+
+    static Answer run(const QStringList& arguments, const QByteArray& input = {}, const QStringList& variables = {}) {
+        QProcess process;
+        process.setEnvironment(variables + QStringList{"HF_HUB_OFFLINE=1"});
+        process.start((programDir() / "headcheck").c_str(), arguments);
+        process.write(input);
+        process.closeWriteChannel();
+        process.waitForFinished(-1);
+        return {process.exitCode(), process.readAllStandardOutput().toStdString(),
+                process.readAllStandardError().toStdString()};
+    }
+};
+
+HEADCHECK_TEST(CheckCommandTest)
+
+}  // namespace headcheck
+
+#include "check_command_test.moc"
