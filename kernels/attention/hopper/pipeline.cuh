@@ -49,12 +49,12 @@ public:
 
     __device__ __forceinline__ explicit Ring(std::uint32_t barriers) : barriers_(barriers) {}
 
-    /// For one thread, before the block or cluster first meets. The warps that empty it count in every block.
-    __device__ __forceinline__ void create(int fillingThreads, int emptyingWarps) const {
+    /// For one thread, before the block or cluster first meets. Each block has `emptiers` warps or threads.
+    __device__ __forceinline__ void create(int fillingThreads, int emptiers) const {
         for (int slot = 0; slot < kSlots; ++slot) {
             asm volatile("mbarrier.init.shared::cta.b64 [%0], %1; mbarrier.init.shared::cta.b64 [%0 + 8], %2;"
                          :
-                         : "r"(barriers_ + 16 * slot), "r"(fillingThreads), "r"(emptyingWarps * kBlocks)
+                         : "r"(barriers_ + 16 * slot), "r"(fillingThreads), "r"(emptiers * kBlocks)
                          : "memory");
         }
         asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
@@ -72,7 +72,10 @@ public:
 
     __device__ __forceinline__ void markFull() const { arrive(fullBarrier()); }
 
-    /// For a whole warp.
+    /// For each thread, where threads read the slot themselves.
+    __device__ __forceinline__ void markRead() const { arrive(fullBarrier() + 8); }
+
+    /// For a whole warp, where only its products read the slot.
     __device__ __forceinline__ void markEmpty() const {
         const unsigned lane = threadIdx.x % 32;
         if (kBlocks == 1 && lane == 0) {

@@ -24,15 +24,14 @@ struct Relay {
     static constexpr int kValuesAt = 3 * kSlotBytes;
     static constexpr int kQueriesAt = 6 * kSlotBytes;
     static constexpr int kWeightsAt = kQueriesAt + (32 - kHeldSteps) / 4 * kChunkBytes;
-    static constexpr int kFactorsAt = kWeightsAt + 2 * kChunkBytes;  ///< For each slot of weights, and for the end.
-    static constexpr int kKeyRingAt = kFactorsAt + 3 * 64 * 4;
+    static constexpr int kFactorsAt = kWeightsAt + 2 * kChunkBytes;  ///< 64 for each slot of weights
+    static constexpr int kKeyRingAt = kFactorsAt + 2 * 64 * 4;
     static constexpr int kValueRingAt = kKeyRingAt + CacheRing::kBarrierBytes;
     static constexpr int kWeightRingAt = kValueRingAt + CacheRing::kBarrierBytes;
     static constexpr int kSharedBytes = kWeightRingAt + WeightRing::kBarrierBytes;
     static_assert(kSharedBytes <= kHopperSharedBytes, "the block must fit");
 
     static constexpr int kQueryBarrier = 1;
-    static constexpr int kEndBarrier = 2;
 };
 
 __device__ __forceinline__ std::uint32_t factorsAt(std::uint32_t shared, int slot) {
@@ -139,10 +138,13 @@ __device__ __forceinline__ void makeWeights(const FlashCall& call, const Item& i
     }
     if (tiles > 0) {
         weights.markFull();
+        weights.advance();
     }
+    // One more slot carries only the factors that normalize the sums.
     softmax.finish(call, item, row, true, factors);
-    giveFactors(shared, 2, factors);
-    meetAt(Relay::kEndBarrier, 3 * kWarpgroup);
+    weights.awaitEmpty();
+    giveFactors(shared, weights.slot(), factors);
+    weights.markFull();
 }
 
 __device__ __forceinline__ void sumValues(const FlashCall& call, const Item& item, std::uint32_t shared, int side) {
@@ -184,12 +186,11 @@ __device__ __forceinline__ void sumValues(const FlashCall& call, const Item& ite
         pin(outputs[1]);
         values.markEmpty();
         values.advance();
-        __syncwarp();  // Every lane has read its factors.
-        weights.markEmpty();
+        weights.markRead();
         weights.advance();
     }
-    meetAt(Relay::kEndBarrier, 3 * kWarpgroup);
-    takeFactors(shared, 2, factors);
+    weights.awaitFull();
+    takeFactors(shared, weights.slot(), factors);
     const int row = firstRowOfBlock(item) + rowInWarpgroup();
     storeRows<Relay::kHeadSize>(call, item, row, side * 256, outputs[0], factors);
     storeRows<Relay::kHeadSize>(call, item, row, side * 256 + 128, outputs[1], factors);
@@ -211,7 +212,7 @@ __global__ void __launch_bounds__(4 * kWarpgroup, 1)
     if (threadIdx.x == 0) {
         keys.create(1, 4);
         values.create(1, 8);
-        Relay::WeightRing(shared + Relay::kWeightRingAt).create(kWarpgroup, 8);
+        Relay::WeightRing(shared + Relay::kWeightRingAt).create(kWarpgroup, 2 * kWarpgroup);
         asm volatile("prefetch.tensormap [%0]; prefetch.tensormap [%1];" ::"l"(&maps.keys),
                      "l"(&maps.values[kPieceKeys - 1]));
     }
