@@ -132,7 +132,7 @@ def mixed_heads() -> str:
 
 
 def quantization_method() -> str:
-    """The method that vLLM runs a checkpoint with, with "!" before it if --quantization contradicts it; "?" for another error."""
+    """The method for a checkpoint, after a "!" if --quantization contradicts it; "?" for another error."""
     kind, asked = settled(inputs.checkpoint), settled(inputs.flag)
     if kind == "other":
         return ""

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 
 #include "app/catalog/model.h"
 #include "app/verdict/backend_facts.h"
