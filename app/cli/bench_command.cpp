@@ -5,6 +5,7 @@
 #include "app/cli/engine_run.h"
 #include "app/cli/run_output.h"
 #include "app/remote/remote_engine.h"
+#include "engine/protocol/attention_peers.h"
 #include "engine/protocol/wire.h"
 #include "engine/support/error.h"
 
@@ -44,6 +45,13 @@ void printBenchEvent(const RunEvent& event, bool steps) {
             : steps  ? fmt::format("{:9.2f} ms", *row->ms)
                      : fmt::format("{:9.1f} µs  {:10} NMSE {:.1e}", *row->ms * 1000, row->backend, row->nmse.value());
         page.paragraph({{fmt::format("{:26}", row->name), Style::Bold}, {figures}}, 0, 26);
+        for (const AttentionPeer& peer : kAttentionPeers) {
+            if (peer.shape == row->name) {
+                const std::string beside = fmt::format("on an H100: {} {:.1f} µs, limit {:.1f} µs", peer.name,
+                                                       peer.microseconds, peer.limitMicroseconds);
+                page.paragraph({{beside}}, 28, 0);
+            }
+        }
         for (const Profile& profile : row->profiles) {
             describeProfile(page, profile);
             page.line();

@@ -80,23 +80,17 @@ double AttentionShape::h100LimitMicroseconds() const {
     return std::max(operations() / kH100OperationsPerMicrosecond, bytes() / kH100BytesPerMicrosecond);
 }
 
-std::span<const AttentionContest> attentionContests() {
-    static const std::vector<AttentionContest> contests{
-        {fullShape("full512_prefill_4k", 1, 4096, 4096), "vLLM FA4", 1551.4, 6824.9, 3081.5},
-        {fullShape("full512_prefill_16k", 1, 16384, 16384), "vLLM FA4", 24038.5, 106564.4, 45342.1},
-        {slidingShape("slide256_prefill_4k", 1, 4096, 4096), "vLLM FA4", 232.2, 2515.5, 473.5},
-        {slidingShape("slide256_prefill_16k", 1, 16384, 16384), "FA4", 945.5, 10989.0, 1988.7},
-        {fullShape("full512_decode_b1_8k", 1, 1, 8192), "FlashInfer", 36.8, 71.6, 36.8},
-        {fullShape("full512_decode_b1_64k", 1, 1, 65536), "vLLM FA4", 185.8, 505.0, 189.5},
-        {fullShape("full512_decode_b16_8k", 16, 1, 8192), "vLLM FA4", 353.2, 388.9, 362.8},
-        {slidingShape("slide256_decode_b1", 1, 1, 8192), "cuDNN", 14.3, 16.2, 18.3},
-        {slidingShape("slide256_decode_b16", 16, 1, 8192), "FA4", 91.9, 107.4, 97.5},
-        {fullShape("full512_verify16_8k", 1, 16, 8192), "vLLM FA4", 49.3, 677.5, 77.8},
-        {slidingShape("slide256_verify16_8k", 1, 16, 8192), "vLLM FA4", 16.8, 85.3, 17.2},
-        {draftShape("draft256_block8_8k", 8, 32, 16, 256, 16), "vLLM FA4", 54.3, 420.9, 57.1},
-        {draftShape("draft128_block16_8k", 16, 64, 8, 128, 64), "vLLM FA4", 23.8, 349.4, 26.7},
+std::span<const AttentionShape> attentionShapes() {
+    static const std::vector<AttentionShape> shapes{
+        fullShape("full512_prefill_4k", 1, 4096, 4096),        fullShape("full512_prefill_16k", 1, 16384, 16384),
+        slidingShape("slide256_prefill_4k", 1, 4096, 4096),    slidingShape("slide256_prefill_16k", 1, 16384, 16384),
+        fullShape("full512_decode_b1_8k", 1, 1, 8192),         fullShape("full512_decode_b1_64k", 1, 1, 65536),
+        fullShape("full512_decode_b16_8k", 16, 1, 8192),       slidingShape("slide256_decode_b1", 1, 1, 8192),
+        slidingShape("slide256_decode_b16", 16, 1, 8192),      fullShape("full512_verify16_8k", 1, 16, 8192),
+        slidingShape("slide256_verify16_8k", 1, 16, 8192),     draftShape("draft256_block8_8k", 8, 32, 16, 256, 16),
+        draftShape("draft128_block16_8k", 16, 64, 8, 128, 64),
     };
-    return contests;
+    return shapes;
 }
 
 AttentionBench::AttentionBench(kernels::Device& device, const AttentionShape& shape)
@@ -200,18 +194,18 @@ std::size_t AttentionBench::outputBytes() const {
 }
 
 void benchAttention(kernels::Device& device, std::optional<kernels::AttentionBackend> backend, std::string_view name,
-                    const std::function<void(const AttentionContest&, const AttentionTiming&)>& report) {
-    for (const AttentionContest& contest : attentionContests()) {
-        if (!name.empty() && contest.shape.name != name) {
+                    const std::function<void(const AttentionShape&, const AttentionTiming&)>& report) {
+    for (const AttentionShape& shape : attentionShapes()) {
+        if (!name.empty() && shape.name != name) {
             continue;
         }
         AttentionTiming timing;
         try {
-            timing = AttentionBench(device, contest.shape).time(backend);
+            timing = AttentionBench(device, shape).time(backend);
         } catch (const kernels::OutOfMemory& error) {
             timing = {.backend = backend.value_or(timing.backend), .refusal = error.what()};
         }
-        report(contest, timing);
+        report(shape, timing);
     }
 }
 

@@ -34,16 +34,8 @@ struct AttentionShape {
     double h100LimitMicroseconds() const;
 };
 
-/// A standard shape, with the microseconds that other projects' kernels took on an H100.
-struct AttentionContest {
-    AttentionShape shape;
-    std::string_view bestPeer;
-    double bestPeerMicroseconds = 0;
-    double tritonMicroseconds = 0;  ///< vLLM 0.35.0's
-    double flashInferMicroseconds = 0;
-};
-
-std::span<const AttentionContest> attentionContests();
+/// The standard shapes, on which other projects' kernels were timed too.
+std::span<const AttentionShape> attentionShapes();
 
 struct AttentionTiming {
     kernels::AttentionBackend backend = kernels::AttentionBackend::Reference;
@@ -77,6 +69,6 @@ private:
 
 /// Times the standard shape of this `name`, or all without one. One that does not fit in memory is reported as refused.
 void benchAttention(kernels::Device& device, std::optional<kernels::AttentionBackend> backend, std::string_view name,
-                    const std::function<void(const AttentionContest&, const AttentionTiming&)>& report);
+                    const std::function<void(const AttentionShape&, const AttentionTiming&)>& report);
 
 }  // namespace headcheck

@@ -130,13 +130,13 @@ RunResult benchAttention(ModelStore& store, const RunRequest& request, const Run
     RunResult result = startBenchmark(store, request, channel);
     store.unload();
     std::vector<std::string> names;
-    for (const AttentionContest& contest : attentionContests()) {
-        if (isAskedFor(contest.shape.name, request.only)) {
-            names.emplace_back(contest.shape.name);
+    for (const AttentionShape& shape : attentionShapes()) {
+        if (isAskedFor(shape.name, request.only)) {
+            names.emplace_back(shape.name);
         }
     }
-    const auto addRow = [&](const AttentionContest& contest, const AttentionTiming& timing) {
-        BenchRow row{.name = std::string(contest.shape.name),
+    const auto addRow = [&](const AttentionShape& shape, const AttentionTiming& timing) {
+        BenchRow row{.name = std::string(shape.name),
                      .backend = std::string(kernels::nameOf(timing.backend)),
                      .refusal = timing.refusal};
         if (row.refusal.empty()) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "engine/protocol/attention_peers.h"
 #include "kernels/devices/devices.h"
 #include "tests/support/test.h"
 
@@ -12,14 +13,15 @@ class AttentionBenchTest : public QObject {
 
 private slots:
     void countsAsThePeersWereCounted() {
-        const std::vector<double> limits{796.9, 12748.7, 174.3, 771.9, 21.6, 172.4, 345.1,
-                                         5.4,   86.4,    21.9,  5.6,   43.2, 10.9};
-        QCOMPARE(attentionContests().size(), limits.size());
-        for (std::size_t i = 0; i < limits.size(); ++i) {
-            QVERIFY(std::abs(attentionContests()[i].shape.h100LimitMicroseconds() - limits[i]) < 0.051);
+        QCOMPARE(attentionShapes().size(), std::size(kAttentionPeers));
+        const AttentionPeer* peer = kAttentionPeers;
+        for (const AttentionShape& shape : attentionShapes()) {
+            QVERIFY(shape.name == peer->shape);
+            QVERIFY(std::abs(shape.h100LimitMicroseconds() - peer->limitMicroseconds) < 0.051);
+            ++peer;
         }
-        QCOMPARE(attentionContests()[0].shape.operations(), 549890031616.0);
-        QCOMPARE(attentionContests()[0].shape.bytes(), 301989888.0);
+        QCOMPARE(attentionShapes()[0].operations(), 549890031616.0);
+        QCOMPARE(attentionShapes()[0].bytes(), 301989888.0);
     }
 
     void checksWhatItTimes() {
