@@ -79,7 +79,7 @@ GridCell matrixCell(const LayerVerdict& row, const Cell& cell) {
 QString needsText(const LayerKind& kind) {
     QStringList needs{QString("head %1").arg(kind.headSize)};
     const std::pair<bool, QString> extras[] = {{kind.window > 0, "window " + wholeNumber(kind.window)},
-                                               {kind.nonCausal, "non-causal"},
+                                               {kind.nonCausal, "non\u2011causal"},
                                                {kind.imageAttention, "images"},
                                                {kind.sparse, "sparse"},
                                                {kind.sinks, "sinks"}};
@@ -149,6 +149,7 @@ std::vector<std::string> foldedBackends(const Verdict& verdict) {
 Grid matrixOf(const Verdict& verdict, bool withFolded) {
     Grid grid;
     grid.padding = 12;
+    grid.narrowest = 90;
     if (verdict.layers.empty()) {
         return grid;
     }

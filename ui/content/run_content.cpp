@@ -81,10 +81,11 @@ GridCell backendCell(const BackendResult& result) {
     if (!result.refusals.empty()) {
         const QString reasons = joined(result.refusals, "; ");
         constexpr int kMostLetters = 28;
-        return {.title = "Refuses",
-                .detail = reasons.size() > kMostLetters ? reasons.left(kMostLetters).trimmed() + "…" : reasons,
-                .mark = Mark::Cross,
-                .explanation = qtText(result.backend) + " refuses: " + reasons};
+        return {
+            .title = "Refuses",
+            .detail = reasons.size() > kMostLetters ? reasons.left(kMostLetters).section(' ', 0, -2) + "…" : reasons,
+            .mark = Mark::Cross,
+            .explanation = qtText(result.backend) + " refuses: " + reasons};
     }
     GridCell cell{.title = result.us ? shortNumber(*result.us) + " µs" : "Runs",
                   .detail = result.nmse ? "NMSE " + shortNumber(*result.nmse) : "",

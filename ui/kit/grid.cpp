@@ -42,10 +42,17 @@ CellLines cellLines(const GridCell& cell, double width) {
     const double titleRoom = room - (cell.mark == Mark::None ? 0 : kCellMark);
     QFont font = cellTitleFont(cell);
     // One word, such as a backend's name, is set a little smaller rather than broken.
-    for (int step = 0; step < 2 && !cell.title.contains(' ') && textWidth(font, cell.title) > titleRoom; ++step) {
+    for (int step = 0; step < (cell.look == Look::ColumnHeading ? 1 : 2) && !cell.title.contains(' ') &&
+                       textWidth(font, cell.title) > titleRoom;
+         ++step) {
         font.setPixelSize(font.pixelSize() - 1);
     }
     CellLines lines{font, wrapText(cell.title, font, titleRoom, 3), wrapText(cell.detail, cellDetailFont(), room, 4)};
+    if (const qsizetype joint = cell.title.indexOf('_', cell.title.size() / 3);
+        lines.title.size() == 2 && joint > 0 && !cell.title.contains(' ') && cell.look == Look::ColumnHeading) {
+        lines.font = font = cellTitleFont(cell);
+        lines.title = {cell.title.left(joint + 1), cell.title.mid(joint + 1)};
+    }
     if (lines.title.isEmpty() && cell.mark != Mark::None) {
         lines.title << QString();
     }

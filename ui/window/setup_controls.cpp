@@ -170,6 +170,7 @@ void SetupControls::showCheck() {
         shown_ = session_.checker().check();
     }
     setEnabled(shown_ != nullptr);
+    setVisible(shown_ != nullptr);
     if (!shown_) {
         return;
     }

@@ -3,6 +3,7 @@
 #include <QHelpEvent>
 #include <QMimeData>
 #include <QRegularExpression>
+#include <QScopedValueRollback>
 #include <QSyntaxHighlighter>
 #include <QToolTip>
 #include <algorithm>

@@ -1,6 +1,7 @@
 #include "ui/window/setup_panel.h"
 
 #include <QFileInfo>
+#include <QScopedValueRollback>
 
 #include "ui/content/verdict_content.h"
 #include "ui/content/wording.h"

@@ -116,18 +116,18 @@ void Workspace::arrange() {
     // A run goes on, and stays in view, while its set-up is being retyped.
     stack_->setCurrentWidget(check != nullptr || (tab() == Live && engine_.running()) ? page : start_);
     advice_->setVisible(check != nullptr);
-    constexpr int kRoomForBoth = 900;
+    constexpr int kRoomForBoth = 790;
     const bool fold = folds_.at(tab()).value_or(tab() == Live || (tab() != Backends && height() < kRoomForBoth));
     advice_->setFolded(fold);
     sizeAdvice();
 }
 
 void Workspace::sizeAdvice() {
-    constexpr int kRoomForMatrix = 330;
+    const int forPage = tab() == Backends ? 330 : 450;
     const int room = height() - verdict_->height() - tabs_->sizeHint().height() - 44;
     const int wanted = advice_->folded()   ? advice_->maximumHeight()
                        : adviceHeight_ > 0 ? adviceHeight_
-                                           : std::clamp(room - kRoomForMatrix, 150, std::max(150, room * 45 / 100));
+                                           : std::clamp(room - forPage, 150, std::max(150, room * 45 / 100));
     splitter_->setSizes({std::max(room - wanted, 100), wanted});
 }
 

@@ -63,6 +63,7 @@ void takeScreenshots(const QString& folder, const QString& workFile, const QSize
         workspace.showTab(Workspace::Live);
         shoot(driver, path("live-before"));
 
+        driver.window.resize(size.width(), size.height() * 6 / 5);
         driver.window.files().open({workFile});
         shoot(driver, path("live"));
         for (QWidget* above = &driver.find("Headline figures"); above != nullptr; above = above->parentWidget()) {
