@@ -36,6 +36,11 @@ Json expertsSplitAGroup(const FailureSite& site, const Json& /*expected*/) {
            model.experts.intermediateSize % model.quantization.groupSize != 0;
 }
 
+/// The version, if the installed transformers is that one or a later one.
+Json transformersFromAt(const FailureSite& site, const Json& version) {
+    return compareVersions(site.deployment.transformers, version.get<std::string>()) >= 0 ? version : Json();
+}
+
 /// The name, if the variable is set to anything.
 Json variableSetAt(const FailureSite& site, const Json& name) {
     return site.deployment.environment.contains(name.get<std::string>()) ? name : Json();
@@ -75,6 +80,7 @@ FailureConditions::Fact FailureConditions::factNamed(std::string_view name) {
              const auto& plan = at.verdict.memory;
              return plan && plan->concurrency >= 1 && plan->contextTokens > plan->loggedTokens;
          }},
+        {"transformers_from", transformersFromAt},
         {"drafter_format", drafterFormatAt},
         {"experts_split_a_group", expertsSplitAGroup},
         {"variable", variableSetAt},

@@ -97,7 +97,7 @@ private:
         int& helpers = helpfulSiblings_[{step.from, move.family}];
         const std::string attempt = move.phrase + aim.id + aim.layer + aim.error;
         if (isTooLong(route) || repeatsAFix(familiesOf(route.moves)) || (isReleaseMove(move) && helpers >= 2) ||
-            useless_.contains(attempt) || !isNew(route.moves)) {
+            useless_.contains(attempt) || isPassedOver(move, step.from) || !isNew(route.moves)) {
             return;
         }
         --limits_.trials;
@@ -109,6 +109,41 @@ private:
         } else if (!isShortage(aim)) {
             useless_.insert(attempt);
         }
+    }
+
+    /// Loading releases takes most of a search's time. So while nothing else works each is tried, and after that only
+    /// the two neighbours, and the first later one that helps as bisection finds it.
+    bool isPassedOver(const Move& move, const std::shared_ptr<const Route>& from) {
+        if (!isReleaseMove(move) || (found_.empty() && !givesUpDrafter())) {
+            return false;
+        }
+        const auto [kept, isFirst] = releasesWorthTrying_.try_emplace(from);
+        if (isFirst) {
+            kept->second = releasesWorthTrying(*from->trial);
+        }
+        return !kept->second.contains(move.phrase);
+    }
+
+    bool givesUpDrafter() const { return familiesOf(start_.moves).contains("drafter"); }
+
+    std::set<std::string> releasesWorthTrying(const Trial& trial) {
+        std::vector<Move> later = releaseMoves(trial, catalog_);
+        std::set<std::string> phrases;
+        if (const auto earlier = std::ranges::find(later, "downgrade", &Move::family); earlier != later.end()) {
+            phrases.insert(earlier->phrase);
+        }
+        std::erase_if(later, [](const Move& move) { return move.family != "upgrade"; });
+        const auto fails = [&](const Move& move) {
+            --limits_.trials;
+            const auto moved = tryChanges(trial.setup, move.changes, catalog_);
+            return !moved || !makesProgress(trial.verdict, aimOf(trial.verdict), moved->verdict, move);
+        };
+        if (!later.empty() && !fails(later.front())) {
+            phrases.insert(later.front().phrase);
+        } else if (later.size() > 1 && !fails(later.back())) {
+            phrases.insert(std::partition_point(later.begin() + 1, later.end() - 1, fails)->phrase);
+        }
+        return phrases;
     }
 
     /// Nobody takes a fix of many more changes than another.
@@ -222,6 +257,7 @@ private:
     std::set<std::set<std::string>> tried_;
     std::set<std::string> useless_;  ///< A move that left a refusal as it was will do so on other routes too.
     std::map<std::pair<std::shared_ptr<const Route>, std::string>, int> helpfulSiblings_;
+    std::map<std::shared_ptr<const Route>, std::set<std::string>> releasesWorthTrying_;
     std::vector<Route> found_;
     std::vector<Route> tight_;  ///< The first that probably fits, in case none surely does.
 };

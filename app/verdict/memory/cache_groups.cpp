@@ -110,12 +110,11 @@ private:
             return layers.pageBytes() != page && !pads && (!scales || fixedPage);
         });
         if (stuck != layers_.end()) {
-            const CacheLayers first = *stuck;
             if (release_.has("kv_full_fallback") && std::ranges::any_of(layers_, &CacheLayers::mla) &&
                 promoteSlidingLayers()) {
                 return false;
             }
-            failToUnify(first, page);
+            failToUnify(*stuck, page);
         }
         for (CacheLayers& layers : layers_) {
             if (page % layers.pageBytes() == 0 && layers.kind != CacheGroup::Kind::State && layers.paddedBytes == 0) {
