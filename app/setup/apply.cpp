@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <stdexcept>
 #include <utility>
 
@@ -42,10 +43,10 @@ void setArgument(Setup& setup, const std::string& flag, const Json& value) {
     if (!value.is_null()) {
         added = {flag, setup.placeOfFlag(flag), Argument::Kind::Changed, value};
     }
-    for (auto occurrence = occurrences.rbegin(); occurrence != occurrences.rend(); ++occurrence) {
-        if (occurrence->flag == flag && occurrence->last < setup.words.size()) {
+    for (const Occurrence& occurrence : std::views::reverse(occurrences)) {
+        if (occurrence.flag == flag && occurrence.last < setup.words.size()) {
             const auto next =
-                setup.words.erase(setup.words.begin() + occurrence->first, setup.words.begin() + occurrence->last + 1);
+                setup.words.erase(setup.words.begin() + occurrence.first, setup.words.begin() + occurrence.last + 1);
             if (added) {
                 setup.words.insert(next, *std::exchange(added, std::nullopt));
             }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <utility>
 
 #include "app/setup/secrets.h"
@@ -160,10 +161,10 @@ void Concealer::whole(Traced& value, std::string_view name, std::size_t from) {
 
 void Concealer::parts(Traced& value) {
     const std::vector<FoundSecret> found = findSecrets(value.text);
-    for (auto secret = found.rbegin(); secret != found.rend(); ++secret) {
-        const Traced rest = value.substr(secret->end);
-        value = value.substr(0, secret->end);
-        whole(value, secret->name, secret->begin);
+    for (const FoundSecret& secret : std::views::reverse(found)) {
+        const Traced rest = value.substr(secret.end);
+        value = value.substr(0, secret.end);
+        whole(value, secret.name, secret.begin);
         value.append(rest);
     }
 }

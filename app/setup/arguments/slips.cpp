@@ -77,6 +77,9 @@ std::string requotedJson(const std::string& text) {
 std::optional<Repair> repairSpacing(const std::string& word, const FlagTable& flags) {
     static const Regex dash(R"(\A(?:-?\xe2(?:\x80[\x90-\x95]|\x88\x92))+-?(.+))");
     static const Regex glued(R"(\A(--[a-z_-]+?)(\d[\w.]*|\{.*)\z)");
+    if (word.size() > 10'000) {
+        return std::nullopt;
+    }
     const std::string bare(trimmed(word));
     if (const auto match = dash.find(word)) {
         for (const std::string dashes : {"--", "-"}) {

@@ -148,7 +148,11 @@ private:
         } else if (last.path.empty()) {
             Budget budget;
             const Traced json = setting ? launch_.settings.items[last.first].scalar : valueOf(last);
-            editInside(readLiteral(json, budget), 0, Notation::Json);
+            try {
+                editInside(readLiteral(json, budget), 0, Notation::Json);
+            } catch (const Budget::Exceeded&) {
+                return;  // The whole value can still be replaced.
+            }
         } else if (!setting) {
             editDottedKey(last);
         }

@@ -76,6 +76,11 @@ ExportPlan::ExportPlan(const Setup& setup, const std::string& release, bool inCo
             mounts.push_back({home->second, home->second});
         }
     }
+    for (const auto& [name, pin] : setup.origin ? setup.origin->surroundings.packages : std::map<std::string, Fact>{}) {
+        if (pin.editable && setup.packages.contains(name)) {
+            installs[name] = setup.packages.at(name);
+        }
+    }
     for (const Change& change : setup.changes) {
         if (change.kind == Change::Kind::Package && setup.packages.contains(change.name)) {
             installs[change.name] = setup.packages.at(change.name);

@@ -65,17 +65,20 @@ std::string writePython(const ExportPlan& plan) {
 
 std::string writeConfigFile(const ExportPlan& plan) {
     // The file has no variables, and vLLM flattens it into words. What would not survive that goes on the command line.
-    const bool modelInFile = !holdsPlaceholder(plan.model) && !plan.model.starts_with('-') && !plan.model.empty() &&
-                             plan.unknownWords.empty();
+    const bool modelInFile = !holdsPlaceholder(plan.model) && !plan.model.starts_with('-') && !plan.model.empty();
     std::string entries = modelInFile ? "model: " + yamlString(plan.model) + "\n" : "";
     std::vector<std::string> words{"vllm", "serve"};
-    appendWords(words, modelInFile || plan.model.empty() ? std::vector<std::string>{} : std::vector{plan.model});
+    // Without the model in front of them, one of the unknown words would be taken for it.
+    appendWords(words, (modelInFile && plan.unknownWords.empty()) || plan.model.empty() ? std::vector<std::string>{}
+                                                                                        : std::vector{plan.model});
     appendWords(words, {"--config", "config.yaml"});
     appendWords(words, plan.unknownWords);
     for (const auto& [name, value] : plan.args.items()) {
         const Flag* flag = plan.flags == nullptr ? nullptr : plan.flags->find(name);
         const std::vector<std::string> own = wordsOfFlag(name, value, flag);
-        if (holdsPlaceholder(value) || (own.size() == 1 && !value.is_boolean()) || name == "config") {
+        if (name == "config") {
+            entries += "# vLLM reads one file only: add the entries of " + dumpJson(value) + " here.\n";
+        } else if (holdsPlaceholder(value) || (own.size() == 1 && !value.is_boolean())) {
             appendWords(words, own);
         } else if (value == false && own.size() == 1) {
             // Older releases drop `false`.

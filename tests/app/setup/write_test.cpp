@@ -121,6 +121,10 @@ private slots:
         QFETCH(int, index);
         const Setup setup = readText(readableSamples()[index].text, {.vllm = "0.26.0"});
         for (const ExportForm& form : kExportForms) {
+            if (form.form == Form::Yaml && setup.args.contains("config")) {
+                VERIFY_CONTAINS(writeSetup(setup, form.form, "0.26.0"), "add the entries of");
+                continue;
+            }
             const std::string name(form.name);
             Setup read;
             QCOMPARE(name + errorOf([&] { read = readText(writeSetup(setup, form.form, "0.26.0")); }), name);
