@@ -112,7 +112,7 @@ std::int64_t slidingBlock(const Deployment& deployment, const CacheLayers& layer
     if (!release.has("sliding_kernel_block")) {
         return block;
     }
-    const KernelBlocks kernel = kernelBlocksOf(deployment, *layers.row, BlocksFor::Layer);
+    const KernelBlocks kernel = kernelBlocksOf(deployment, *layers.row, BlocksFor::LayerAlone);
     const bool growsToPage = release.has("sliding_block_within_page");
     const std::int64_t most = sharedPage > 0 ? sharedPage / layers.tokenBytes : growsToPage ? block : 0;
     if (!growsToPage && kernel.fixedSizes().empty()) {

@@ -64,13 +64,16 @@ std::string KernelBlocks::text() const {
 KernelBlocks kernelBlocksOf(const Deployment& deployment, const LayerVerdict& row, BlocksFor scope) {
     const Release& release = *deployment.release;
     const DecisionTable* sizes =
-        scope == BlocksFor::Layer ? release.table("layer_kernel_blocks." + row.backend) : nullptr;
+        scope != BlocksFor::Model ? release.table("layer_kernel_blocks." + row.backend) : nullptr;
     sizes = sizes != nullptr ? sizes : release.table("kernel_blocks." + row.backend);
     const DecisionTable* preferred = release.table("preferred_block." + row.backend);
     if (sizes == nullptr || preferred == nullptr) {
         return {row.backend, "", kDefaultBlockTokens};
     }
-    const Facts facts = factsOf(deployment, row.kind);
+    Facts facts = factsOf(deployment, row.kind);
+    if (scope == BlocksFor::LayerAlone) {
+        facts.setNumber("query_group", 1).set("model_head_size", "");
+    }
     return {row.backend, sizes->answer(facts), parseInteger(preferred->answer(facts)).value_or(kDefaultBlockTokens)};
 }
 

@@ -45,7 +45,11 @@ private:
     std::int64_t preferred_;
 };
 
-enum class BlocksFor : std::uint8_t { Model, Layer };
+enum class BlocksFor : std::uint8_t {
+    Model,
+    Layer,
+    LayerAlone,  ///< When a layer states its cache, no config is current, and the backend knows nothing of the model.
+};
 
 /// Of the row's backend. Where it has none, any multiple of 16, so that memory can be shown beside a refusal.
 KernelBlocks kernelBlocksOf(const Deployment& deployment, const LayerVerdict& row, BlocksFor scope);
