@@ -63,7 +63,8 @@ set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 set(CPACK_DEBIAN_CLI_PACKAGE_NAME headcheck-cli)
-set(CPACK_DEBIAN_CLI_PACKAGE_RECOMMENDS "ca-certificates, libcurl4, openssh-client")
+set(CPACK_DEBIAN_CLI_PACKAGE_RECOMMENDS "ca-certificates, openssh-client")
+set(CPACK_DEBIAN_CLI_PACKAGE_DEPENDS libcurl4) # Loaded at run time, so dpkg-shlibdeps misses it.
 set(CPACK_DEBIAN_CLI_DESCRIPTION "The headcheck command and its engine, for servers without a display.
 It tells which attention backends accept a model and its drafter, what will
 fail in vLLM's own words, and the smallest fix.")

@@ -68,6 +68,7 @@ QScrollBar:horizontal { height: 10px; }
 QScrollBar::handle { background: {line}; border-radius: 3px; margin: 2px; min-height: 24px; min-width: 6px; }
 QScrollBar::handle:horizontal { min-width: 24px; min-height: 6px; }
 QScrollBar::handle:hover { background: {disabled}; }
+QScrollBar::handle:disabled { background: transparent; }
 QScrollBar::add-line, QScrollBar::sub-line { width: 0; height: 0; }
 QScrollBar::add-page, QScrollBar::sub-page, QAbstractScrollArea::corner { background: transparent; border: 0; }
 

@@ -3,6 +3,7 @@
 #include <QAbstractItemView>
 #include <QHelpEvent>
 #include <QMenu>
+#include <QScrollBar>
 #include <QStylePainter>
 #include <QStyledItemDelegate>
 #include <QToolTip>
@@ -87,6 +88,13 @@ QScrollArea* makeScrolling(QWidget* content) {
     area->setWidget(content);
     area->setWidgetResizable(true);
     area->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    // Wrapped text takes its height from its width, so a bar that came and went with the height could do so for ever.
+    // Its room is kept, and it is invisible while there is nothing to scroll.
+    area->setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
+    QScrollBar* bar = area->verticalScrollBar();
+    bar->setEnabled(false);
+    QObject::connect(bar, &QScrollBar::rangeChanged, bar,
+                     [bar](int first, int last) { bar->setEnabled(last > first); });
     area->setFocusPolicy(Qt::NoFocus);
     content->setAutoFillBackground(false);
     return area;

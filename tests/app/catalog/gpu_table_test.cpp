@@ -73,7 +73,7 @@ private slots:
     }
 
     void readsAProfileOfFormatOne() {
-        const Gpu gpu = Catalog().gpu(test::dataPath("formats/gpus-1.json").string()).gpu;
+        const Gpu gpu = Catalog().gpu(test::dataPath("gpus-1.json").string()).gpu;
         QCOMPARE(gpu.name, "NVIDIA L2");
         QCOMPARE(gpu.capability, 89);
         QCOMPARE(gpu.memoryBytes, 22563 * kMib);
