@@ -1,57 +1,24 @@
 #include <fmt/format.h>
 
+#include "app/cli/bench_table.h"
 #include "app/cli/commands.h"
 #include "app/cli/engine_flags.h"
 #include "app/cli/engine_run.h"
 #include "app/cli/run_output.h"
 #include "app/remote/remote_engine.h"
-#include "engine/protocol/attention_peers.h"
-#include "engine/protocol/wire.h"
 #include "engine/support/error.h"
 
 namespace headcheck {
 namespace {
-
-Json benchToJson(const RunResult& result, bool steps) {
-    Json rows = Json::object();
-    for (const BenchRow& row : result.rows) {
-        const Json wire = toJson(row);
-        Json& entry = rows[row.name];
-        entry = steps ? Json{{"ms", wire["ms"]}}
-                      : Json{{"backend", row.backend},
-                             {"us", row.ms ? Json(*row.ms * 1000) : Json()},
-                             {"nmse", wire["nmse"]}};
-        if (!row.refusal.empty()) {
-            entry["refusal"] = row.refusal;
-        }
-        if (!row.profiles.empty()) {
-            entry["profiles"] = wire["profiles"];
-        }
-    }
-    return {{"format", 1},
-            {"device", result.info.device},
-            {steps ? "steps" : "shapes", rows},
-            {"extrapolated", result.info.extrapolated}};
-}
 
 void printBenchEvent(const RunEvent& event, bool steps) {
     Page page;
     if (const auto* info = std::get_if<RunInfo>(&event)) {
         describeRunInfo(page, *info);
         page.line();
+        describeBenchHead(page, steps);
     } else if (const auto* row = std::get_if<BenchRow>(&event)) {
-        const std::string figures =
-            !row->ms ? row->refusal
-            : steps  ? fmt::format("{:9.2f} ms", *row->ms)
-                     : fmt::format("{:9.1f} µs  {:10} NMSE {:.1e}", *row->ms * 1000, row->backend, row->nmse.value());
-        page.paragraph({{fmt::format("{:26}", row->name), Style::Bold}, {figures}}, 0, 26);
-        for (const AttentionPeer& peer : kAttentionPeers) {
-            if (peer.shape == row->name) {
-                const std::string beside = fmt::format("on an H100: {} {:.1f} µs, limit {:.1f} µs", peer.name,
-                                                       peer.microseconds, peer.limitMicroseconds);
-                page.paragraph({{beside}}, 28, 0);
-            }
-        }
+        describeBenchRow(page, *row, steps);
         for (const Profile& profile : row->profiles) {
             describeProfile(page, profile);
             page.line();
@@ -89,6 +56,10 @@ public:
         }
         if (invocation.json) {
             printJson(benchToJson(result, steps));
+        } else {
+            Page page;
+            describeBenchFoot(page, result.rows, steps);
+            page.print();
         }
         return ExitStatus::Done;
     }

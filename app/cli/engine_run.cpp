@@ -57,15 +57,13 @@ private:
     bool shown_ = false;
 };
 
-[[noreturn]] void throwRunError(const RunError& error, const std::string& host) {
+[[noreturn]] void throwRunError(const RunError& error) {
     std::string message = error.message;
     if (!error.advice.empty() && !endsEngine(error.kind)) {
         message += (message.ends_with('.') ? " " : ". ") + error.advice;
     }
     if (error.canSlice) {
         message += " (--slice)";
-    } else if (error.kind == ErrorKind::EngineMissing && !host.empty()) {
-        message += " (--copy-engine)";
     }
     if (error.kind == ErrorKind::BadRequest || error.kind == ErrorKind::BadCheckpoint) {
         throw InputError(message);
@@ -110,7 +108,7 @@ RunResult runToEnd(const RunRequest& request, const std::string& host,
             const auto* added = std::get_if<NewTokens>(&event);
             writing = writing || (added && !added->tokens.empty() && !added->tokens.front().text.empty());
             if (const auto* error = std::get_if<RunError>(&event)) {
-                throwRunError(*error, host);
+                throwRunError(*error);
             }
             if (const auto* result = std::get_if<RunResult>(&event)) {
                 return *result;

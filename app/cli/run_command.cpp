@@ -71,13 +71,14 @@ public:
     }
 
     ExitStatus run(const Invocation& invocation) override {
+        // First, since reading a set-up asks that engine for the GPUs.
+        if (copyEngine_) {
+            copyEngineTo(host_);
+        }
         RunRequest request = chooseModels(invocation);
         engine_.applyTo(request, setup_.catalog());
         request.prompts = prompts();
         applyRunOptions(request);
-        if (copyEngine_) {
-            copyEngineTo(host_);
-        }
         const RunResult result = runToEnd(request, host_, [&](const RunEvent& event) {
             if (!invocation.json) {
                 printLive(event);
@@ -151,6 +152,13 @@ private:
         request.measure.backends = backends_;
         request.measure.limits = limits_;
         request.attentionOnly = attentionOnly_;
+        if (sweep_.empty() && !sweepValues_.empty()) {
+            throw InputError("--sweep-values needs --sweep");
+        }
+        if (acceptance_.value_or(1) < 1) {
+            throw InputError(
+                "--acceptance is a mean length with the target's own token, so at least 1, and not a rate");
+        }
         if (!sweep_.empty()) {
             request.task = Task::Sweep;
             request.sweepAxis = sweep_ == "context" ? SweepAxis::Context

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "engine/protocol/wire.h"
 #include "engine/support/text.h"
@@ -61,6 +62,47 @@ void describeTiming(Page& page, const RunResult& result) {
     }
 }
 
+/// A mean accepted length that an operator has published for z-lab's Gemma-4 drafters.
+struct PublishedGain {
+    std::string_view workload;
+    std::string_view source;
+    double meanLength = 0;
+    double speedUp = 0;
+};
+
+/// For a run that has no acceptance of its own. Positions past the published ones count as never accepted.
+std::vector<PublishedGain> publishedGains(const RunResult& result) {
+    if (!result.speculation || result.speculation->speedUp) {
+        return {};
+    }
+    const double breakEven = result.speculation->breakEvenLength;
+    const auto gain = [&](std::string_view workload, std::string_view source, std::vector<double> byPosition) {
+        byPosition.resize(result.info.draftTokens);
+        const double length = std::accumulate(byPosition.begin(), byPosition.end(), 1.0);
+        return PublishedGain{workload, source, length, length / breakEven};
+    };
+    return {gain("code", "https://github.com/noonghunna/club-3090", {0.89, 0.78, 0.66, 0.57, 0.50, 0.43, 0.39}),
+            gain("mixed prompts", "https://github.com/kelnei/vllm-gemma4",
+                 {0.81, 0.54, 0.36, 0.18, 0.12, 0.06, 0.05, 0.03})};
+}
+
+void describePublishedGains(Page& page, const std::vector<PublishedGain>& gains) {
+    if (gains.empty()) {
+        return;
+    }
+    page.paragraph(
+        {{"This run has no acceptance of its own; --acceptance assumes one. At those published for z-lab's "
+          "Gemma-4 drafters:"}});
+    SpanRows rows = headedRows({"Workload", "Length", "Speed-up", "Source"});
+    for (const PublishedGain& gain : gains) {
+        rows.push_back({{std::string(gain.workload)},
+                        figureSpan(gain.meanLength, "{:.2f}"),
+                        figureSpan(gain.speedUp, "{:.2f}"),
+                        {std::string(gain.source), Style::Dim}});
+    }
+    page.table(rows, 2);
+}
+
 void describeDrafting(Page& page, const RunResult& result) {
     if (!result.speculation) {
         return;
@@ -82,6 +124,7 @@ void describeDrafting(Page& page, const RunResult& result) {
                                  : fmt::format(" Here it is {:.2f} times as fast as plain decoding.", *gain.speedUp);
     }
     page.paragraph({{sentence}});
+    describePublishedGains(page, publishedGains(result));
 }
 
 void describeBackends(Page& page, const RunResult& result) {
@@ -148,6 +191,15 @@ Json runToJson(const RunResult& result) {
     }
     for (const char* key : {"speculation", "info", "sequences", "backends", "profiles", "limits", "sweep"}) {
         json[key] = wire[key];
+    }
+    if (result.speculation) {
+        Json& published = json["speculation"]["published"] = Json::array();
+        for (const PublishedGain& gain : publishedGains(result)) {
+            published.push_back({{"workload", gain.workload},
+                                 {"source", gain.source},
+                                 {"mean_length", gain.meanLength},
+                                 {"speed_up", gain.speedUp}});
+        }
     }
     return json;
 }

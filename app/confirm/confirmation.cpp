@@ -26,6 +26,11 @@ bool probeWouldMeet(const Finding& finding) {
            finding.stage <= Stage::Warmup;
 }
 
+// The probe settles a doubt about vLLM's checks, as with an unrecorded release, but none about kernels or real memory.
+bool outlastsTheProbe(const Finding& finding) {
+    return finding.leavesUnknown && (finding.evidence == Evidence::Reported || finding.stage >= Stage::Memory);
+}
+
 bool sameMessage(const std::string& ours, const std::string& theirs) {
     const auto start = [](std::string text) {
         std::erase_if(text, [](unsigned char letter) { return std::isspace(letter) != 0; });
@@ -83,11 +88,18 @@ void overruleWithStart(const InstalledAnswer& installed, Confirmation& result) {
                                                      dumpJson(kv.at("tokens")), verdict.memory->loggedTokens));
         }
     }
+    const auto doubt = std::ranges::find_if(verdict.findings, outlastsTheProbe);
+    if (verdict.outcome == Outcome::Unknown && doubt == verdict.findings.end()) {
+        result.differences.emplace_back("It refuses nothing; Headcheck could not tell.");
+    }
     if (result.agrees()) {
         return;
     }
     if (const Finding* blocker = verdict.firstBlocker()) {
         verdict.headline = fmt::format("Passes the installed vLLM's checks, and fails later. {}.", blocker->title);
+    } else if (doubt != verdict.findings.end()) {
+        verdict.outcome = Outcome::Unknown;
+        verdict.headline = fmt::format("Passes the installed vLLM's checks, but a doubt remains. {}.", doubt->title);
     } else {
         verdict.outcome = Outcome::Starts;
         verdict.headline = fmt::format("Starts: the installed vLLM {} accepts it.", installed.vllm);

@@ -34,8 +34,8 @@ Json timingProblems(const Deployment& deployment) {
     const int rows = speculation && speculation->tokens > 0 ? speculation->tokens + 1 : kUsualDraftRows;
     Json problems = Json::array();
     for (const LayerKind& kind : deployment.layerKinds) {
-        if (kind.mla) {
-            continue;  // Latent attention has other kernels.
+        if (kind.mla || pageBytesOf(kind) == 0) {
+            continue;  // Latent attention has other kernels, and a foreign config may name no heads.
         }
         const int ranks =
             std::max(1, kind.drafter && speculation ? speculation->tensorParallel : deployment.tensorParallel);

@@ -19,7 +19,8 @@ constexpr std::string_view kEventStart = R"({"event")";
 
 // $1 is the interpreter, if one was named. The probe's files come in the first line of standard input.
 constexpr const char* kStartProbe =
-    R"sh(python=$1; if [ -z "$python" ]; then python=$(dirname "$(command -v vllm || echo /none/vllm)")/python3; )sh"
+    R"sh(python=$1; case $python in "~/"*) python=$HOME/${python#??};; esac; )sh"
+    R"sh(if [ -z "$python" ]; then python=$(dirname "$(command -v vllm || echo /none/vllm)")/python3; )sh"
     R"sh([ -x "$python" ] || python=python3; fi; )sh"
     R"sh(exec "$python" -c 'import json, sys; sent = json.loads(sys.stdin.readline()); )sh"
     R"sh(exec(sent["files"]["unpack.py"]); unpack_and_run(sent)')sh";

@@ -100,6 +100,9 @@ Hello greetHost(const std::string& host) {
 }
 
 void copyEngineTo(const std::string& host, const std::stop_token& stop) {
+    if (host.empty()) {
+        throw InputError("Name the host that the engine is to be copied to (--host).");
+    }
     const std::filesystem::path engine = programDir() / "headcheck-engine";
     if (!std::filesystem::exists(engine)) {
         throw InputError(fmt::format("There is no engine to copy: {} is missing.", engine.string()));

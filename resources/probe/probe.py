@@ -8,6 +8,7 @@ import ctypes
 import importlib.metadata
 import json
 import os
+import re
 import sys
 import traceback
 from collections.abc import Callable
@@ -71,6 +72,11 @@ def lay_out(model: Json, hub: Path, emit: Emit) -> str:
     return name or "."
 
 
+def renamed(word: str, old: str, new: str) -> str:
+    """Where `old` is the whole word, or a whole value in it: /model is no part of /data/models/drafter."""
+    return re.sub(rf"""(?<![^="']){re.escape(old)}/?(?![^"'])""", lambda _: new, word)
+
+
 def follow_launch(request: Json, emit: Emit) -> None:
     emit({"event": "installed", "vllm": installed("vllm"), "transformers": installed("transformers")})
     isolate(HERE / "cache")
@@ -80,7 +86,7 @@ def follow_launch(request: Json, emit: Emit) -> None:
     hub.mkdir()
     for model in request["models"]:
         name = lay_out(model, hub, emit)
-        words = [word.replace(model["name"], name) for word in words]
+        words = [renamed(word, model["name"], name) for word in words]
     os.chdir(hub)
 
     import fake_gpu

@@ -1,2 +1,2 @@
-headcheck_tests(cli_tests support)
+headcheck_tests(cli_tests cli measure)
 add_dependencies(cli_tests headcheck)

@@ -47,6 +47,27 @@ private slots:
         VERIFY_CONTAINS(result.differences.at(0), "head_size not supported");
     }
 
+    void aStartSettlesWhatHeadcheckCouldNotTell() {
+        const Confirmation result = reconcile(gemma("--enable-lora"), catalog_, startsOn("TRITON_ATTN"));
+        QCOMPARE(result.ours.outcome, Outcome::Unknown);
+        QCOMPARE(result.check.verdict.outcome, Outcome::Starts);
+        QVERIFY(!result.agrees());
+    }
+
+    void aStartSettlesAnUnrecordedRelease() {
+        InstalledAnswer nightly = startsOn("TRITON_ATTN");
+        nightly.vllm = "9.0.0.dev1";
+        const Confirmation result = reconcile(gemma("--attention-backend TRITON_ATTN"), catalog_, nightly);
+        QCOMPARE(result.ours.outcome, Outcome::Unknown);
+        QCOMPARE(result.check.verdict.outcome, Outcome::Starts);
+    }
+
+    void timesNoKindWithoutHeads() {
+        Deployment deployment = resolve(gemma(""), catalog_);
+        deployment.layerKinds.at(0).kvHeads = 0;
+        QCOMPARE(timingProblems(deployment).size(), 3U);
+    }
+
     void anUnexpectedRefusalWins() {
         const Confirmation result = reconcile(gemma(""), catalog_, failsWith("model", "KeyError: 'patched'"));
         QVERIFY(!result.agrees());

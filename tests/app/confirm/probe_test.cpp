@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "engine/support/files.h"
+#include "engine/support/installation.h"
 #include "tests/support/test.h"
 
 namespace headcheck {
@@ -52,6 +53,14 @@ private slots:
         VERIFY_CONTAINS(failureOf(options_), "vllm is not installed for " + options_.python);
     }
 
+    void findsAnInterpreterUnderTheHostsHome() {
+        const QByteArray home = qgetenv("HOME");
+        qputenv("HOME", folder_.path().toUtf8());
+        const std::string failure = failureOf({.python = "~/env/bin/python"});
+        qputenv("HOME", home);
+        VERIFY_CONTAINS(failure, "vllm is not installed for " + options_.python);
+    }
+
     void passesOnAnErrorWithoutItsSecret() {
         installVllmThat("raise ImportError('no HF_TOKEN=hf_abcdefghijklmnopqrstuvwxyzABCDEFGH here')");
         const std::string failure = failureOf(options_);
@@ -71,6 +80,15 @@ private slots:
         impatient.silenceLimit = std::chrono::seconds(4);
         VERIFY_CONTAINS(failureOf(impatient), "no answer within 4 s");
         QCOMPARE(kill(std::stoi(readFile(path("id"))), 0), -1);
+    }
+
+    void renamesWholeModelNamesOnly() {
+        QProcess python;
+        python.setWorkingDirectory(QString::fromStdString(resourceDir() / "probe"));
+        python.start("python3", {"-c", "import probe, sys; print(*(probe.renamed(w, '/m', 'm') for w in sys.argv[1:]))",
+                                 "/m", "--model=/m", R"({"model":"/m"})", "/data/m", "/m-dflash", "/m/chat.jinja"});
+        QVERIFY(python.waitForFinished(120000));
+        QCOMPARE(python.readAll().trimmed(), R"(m --model=m {"model":"m"} /data/m /m-dflash /m/chat.jinja)");
     }
 
     void stopsWhenAsked() {

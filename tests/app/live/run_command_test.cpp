@@ -65,6 +65,8 @@ private slots:
     void badInputEndsWithStatusTwo() {
         QCOMPARE(runWith({"--token-ids", "2,x"}).status, 2);
         QCOMPARE(runWith({"--token-ids", "999999"}).status, 2);
+        QCOMPARE(runWith({"--acceptance", "0.7"}).status, 2);
+        QCOMPARE(runWith({"--sweep-values", "1,2"}).status, 2);
         QCOMPARE(runWith({"--weights", "no/such/folder"}).status, 2);
     }
 };

@@ -1,1 +1,2 @@
 headcheck_tests(remote_tests remote)
+add_dependencies(remote_tests headcheck headcheck-engine)

@@ -7,6 +7,7 @@
 #include "app/remote/ssh.h"
 #include "engine/support/files.h"
 #include "engine/support/installation.h"
+#include "engine/support/json.h"
 #include "tests/app/remote/loopback_sshd.h"
 #include "tests/support/test.h"
 
@@ -14,6 +15,8 @@ namespace headcheck {
 namespace {
 
 constexpr int kPatienceMs = 120000;
+// More than a fast machine writes in that time, so that only the test ends such a run.
+constexpr int kEndlessTokens = 100000;
 
 /// Runs of the demo on one host, one after the other.
 class DemoOn {
@@ -57,6 +60,16 @@ private:
 bool stillRuns(int process) {
     std::string command;
     return !!std::getline(std::ifstream("/proc/" + std::to_string(process) + "/cmdline"), command);
+}
+
+Json answerTo(std::vector<std::string> words) {
+    words.insert(words.begin(), programDir() / "headcheck");
+    ChildProcess process(words);
+    std::string output;
+    while (const std::optional<std::string> line = process.readLine(std::chrono::milliseconds(kPatienceMs))) {
+        output += *line;
+    }
+    return parseJson(output, "output");
 }
 
 }  // namespace
@@ -113,7 +126,14 @@ private slots:
         if (!std::filesystem::exists("/bin/headcheck-engine")) {
             VERIFY_CONTAINS(test::errorOf([] { greetHost("box"); }), "The engine is not installed on box");
         }
-        copyEngineTo("box");
+        VERIFY_CONTAINS(test::errorOf([] { copyEngineTo(""); }), "Name the host");
+        // A set-up takes its GPUs from the host's engine, so the copy has to come first.
+        const Json run =
+            answerTo({"run", "--host", "box", "--copy-engine", "--device", "cpu", "--weights", "demo", "--new-tokens",
+                      "2", "--offline", "--json", "--", "vllm", "serve", "google/gemma-4-31B-it"});
+        QCOMPARE(run.value("error", ""), "");
+        QCOMPARE(run.at("tokens").size(), 2U);
+        VERIFY_CONTAINS(dumpJson(answerTo({"doctor", "--host", "box", "--json"})), " on box");
         QCOMPARE(greetHost("box").version, std::string(headcheckVersion()));
     }
 
@@ -124,12 +144,12 @@ private slots:
         QCOMPARE(expected.size(), 8U);
 
         DemoOn box("box");
-        const RequestId cancelled = box.start(1900);
+        const RequestId cancelled = box.start(kEndlessTokens);
         QVERIFY(box.waitUntilUnderWay());
         box.client().cancel(cancelled);
         QCOMPARE(box.waitFor<RunError>().kind, ErrorKind::Cancelled);
 
-        box.start(1900);
+        box.start(kEndlessTokens);
         QVERIFY(box.waitUntilUnderWay());
         const std::vector<int> engines = sshd_.processes("headcheck-engine");
         QVERIFY(!engines.empty());

@@ -1,0 +1,74 @@
+#include <cmath>
+
+#include "app/cli/bench_table.h"
+#include "app/cli/run_output.h"
+#include "engine/measure/attention_bench.h"
+#include "engine/support/text.h"
+#include "tests/support/test.h"
+
+namespace headcheck {
+
+/// Other people's figures, printed beside ours.
+class FiguresTest : public QObject {
+    Q_OBJECT
+
+    static std::string tableOf(const std::vector<BenchRow>& rows, bool steps) {
+        Page page(TerminalTraits{.width = 400});
+        describeBenchHead(page, steps);
+        for (const BenchRow& row : rows) {
+            describeBenchRow(page, row, steps);
+        }
+        describeBenchFoot(page, rows, steps);
+        return page.text();
+    }
+
+private slots:
+    void stepsStandBesideVllmGoalAndLimit() {
+        const RunResult result{.rows = {{.name = "31b_decode_4k", .ms = 30},
+                                        {.name = "26b_decode_4k", .refusal = "No room."},
+                                        {.name = "a_later_step", .ms = 5}}};
+        const std::string table = tableOf(result.rows, true);
+        VERIFY_CONTAINS(table, "On an H100");
+        VERIFY_CONTAINS(table, "30.00 |     23.85     22.00     20.10");
+        VERIFY_CONTAINS(table, "No room.");
+        const Json steps = benchToJson(result, true).at("steps");
+        QCOMPARE(steps.at("31b_decode_4k").at("ms").get<double>(), 30.0);
+        QCOMPARE(steps.at("31b_decode_4k").at("h100").at("vllm_ms").get<double>(), 23.85);
+        QVERIFY(steps.at("a_later_step").at("h100").is_null());
+    }
+
+    void everyShapeHasItsPeersAndItsLimit() {
+        std::vector<BenchRow> rows;
+        for (const AttentionShape& shape : attentionShapes()) {
+            BenchRow row{.name = std::string(shape.name), .backend = "hopper", .nmse = 3e-6};
+            const Json h100 = benchToJson({.rows = {row}}, false).at("shapes").at(row.name).at("h100");
+            QVERIFY(std::abs(h100.at("limit_us").get<double>() - shape.h100LimitMicroseconds()) < 0.051);
+            row.ms = h100.at("best_peer_us").get<double>() / 2000;
+            rows.push_back(row);
+        }
+        VERIFY_CONTAINS(tableOf(rows, false), "775.7 3.0e-06 |   6824.9     3081.5   796.9    1551.4 vLLM FA4");
+        VERIFY_CONTAINS(tableOf(rows, false), "Geometric mean: 2.00 times");
+        rows.back().ms.reset();
+        QVERIFY(!containsText(tableOf(rows, false), "Geometric mean"));
+    }
+
+    void aPublishedAcceptanceStandsInOnlyWhereThereIsNone() {
+        RunResult result{.info = {.draftTokens = 2}};
+        result.speculation = DraftGain{.breakEvenLength = 2};
+        const Json code = runToJson(result).at("speculation").at("published").at(0);
+        QCOMPARE(code.at("mean_length").get<double>(), 2.67);
+        QCOMPARE(code.at("speed_up").get<double>(), 1.335);
+        Page page(TerminalTraits{.width = 400});
+        describeRunFigures(page, result);
+        VERIFY_CONTAINS(page.text(), "published");
+        VERIFY_CONTAINS(page.text(), "2.67");
+
+        result.speculation->speedUp = 1.5;
+        QVERIFY(runToJson(result).at("speculation").at("published").empty());
+    }
+};
+HEADCHECK_TEST(FiguresTest)
+
+}  // namespace headcheck
+
+#include "figures_test.moc"
