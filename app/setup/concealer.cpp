@@ -5,6 +5,7 @@
 #include <ranges>
 #include <utility>
 
+#include "app/setup/arguments/slips.h"
 #include "app/setup/secrets.h"
 #include "app/setup/text/placeholders.h"
 #include "app/setup/text/regex.h"
@@ -62,7 +63,7 @@ void findValues(std::string_view text, std::size_t at, const std::string& name, 
 
 std::vector<FoundSecret> findSecrets(std::string_view text) {
     static const Regex nameEnd(
-        R"((?i)(?:token|secret|passw(?:or)?d|pass|keys?|key_id|credentials?|pat|auth)(?![\w-]))");
+        R"((?i)(?:token|secret|passw(?:or)?d|pass|pwd|keys?|key_id|credentials?|pat|auth)(?![\w-]))");
     static const Regex shaped(
         R"(\b(?:(hf_[A-Za-z0-9]{20,})|((?:sk|nvapi|glpat|xox[bp])-[\w-]{12,}|(?:gh[pousr]|github_pat)_\w{20,}|AKIA[A-Z0-9]{16})))"
         R"(|(?i:bearer|authorization: basic) ([\w.~+/=-]{6,})|://[^\s/:@<]*+:(?!<secret:|<unset:|\$)([^\s/]{1,300})(?=@)|)"
@@ -100,15 +101,19 @@ std::vector<FoundSecret> findSecrets(std::string_view text) {
     return apart;
 }
 
-/// Also a shortened --api-key or --hf-token, which vLLM takes.
+/// Also a shortened --api-key or --hf-token, which vLLM takes, and a misspelt one, which it prints with its value.
 std::string secretFlagName(std::string_view word) {
     const std::string name = replaceAll(word.substr(0, word.find_first_of("= ")), "_", "-");
     for (const std::string_view flag : {"--api-key", "--hf-token"}) {
-        if (name.size() > 5 && flag.starts_with(name)) {
+        if (name.size() >= 5 && flag.starts_with(name)) {
             return std::string(flag);
         }
     }
-    return name.find('-') <= 1 && isSecretName(name) ? name : "";
+    if (name.find('-') <= 1 && isSecretName(name)) {
+        return name;
+    }
+    static const FlagTable secretFlags(std::vector<Flag>{{.name = "api-key"}, {.name = "hf-token"}});
+    return name.starts_with("--") ? nearestFlag(name, secretFlags) : "";
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ using namespace pasted;
 bool isSecretName(std::string_view name) {
     static const Regex secret(
         R"((?i)(?:token|secret|passw(?:or)?d|passphrase|(?:api|access|secret|private|master|license|auth)[_.-]?keys?|)"
-        R"(access_key_id|(?:\A|[_.-])(?:pass|credentials?|pat|auth)|(?-i:(?:\A|_)KEY))(?:_\d+)?\z)");
+        R"(access_key_id|_pwd|(?:\A|[_.-])(?:pass|credentials?|pat|auth)|(?-i:(?:\A|_)KEY))(?:_\d+)?\z)");
     // A model's tokens, and names that only point to a secret.
     static const Regex harmless(
         R"((?i)(?:batched|bos|eos|pad|unk|mask|sep|cls|per|image|video|audio|speculative|scheduled|next|first|last|start|end|)"

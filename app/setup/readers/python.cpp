@@ -15,7 +15,8 @@ class PythonSource {
 public:
     PythonSource(Scan& scan, Span block) : scan_(scan), block_(block) {
         static const Regex assignment(
-            R"(^[ \t]*+(?:>>> )?(?:([A-Za-z_][\w.]*+)(?:: *[\w\[\], |.]{1,60}?)? = |([A-Za-z_]\w*+)=(?!.*,[ \t]*(?:#.*)?$)|)"
+            R"(^[ \t]*+(?:>>> |In \[\d++\]: |\.\.\.: )?)"
+            R"((?:([A-Za-z_][\w.]*+)(?:: *[\w\[\], |.]{1,60}?)? = |([A-Za-z_]\w*+)=(?!.*,[ \t]*(?:#.*)?$)|)"
             R"(os\.environ(?:\[["'](\w+)["']\] *= *|\.setdefault\(["'](\w+)["'], *)))");
         static const Regex option(
             R"(add_argument\(\s*(?:["']-\w["'], *)?["']--([\w-]+)["'][^()]{0,300}?\bdefault *= *)");

@@ -59,11 +59,13 @@ bool isPlausible(const Launch& launch) {
 void trimSentence(Launch& launch) {
     static const Regex englishWord(
         R"(\A(?:and|but|on|with|in|it|which|then|to|using|for|the|fails|works|gives|I|is|when|because|so)\z)");
+    static const Regex clauseEnd(R"([^.][.?!]\z|\A[^{\[]+,\z|\},\z)");
     auto& words = launch.words;
     words.erase(std::ranges::find_if(words, [](const Word& word) { return englishWord.occursIn(word.text()); }),
                 words.end());
-    if (!words.empty() && words.back().text().size() > 1 &&
-        (words.back().text().ends_with('.') || words.back().text().ends_with(','))) {
+    const auto last = std::ranges::find_if(words, [](const Word& word) { return clauseEnd.occursIn(word.text()); });
+    if (last != words.end()) {
+        words.erase(last + 1, words.end());
         words.back().value = words.back().value.substr(0, words.back().text().size() - 1);
         --words.back().span.end;
     }

@@ -42,7 +42,8 @@ std::string withoutNoise(std::string_view raw, std::vector<std::size_t>* origins
 /// The part of a line inside its prefixes and borders.
 std::string_view withoutFrame(std::string_view line) {
     static const Regex prefix(
-        R"(\A(?:>(?! ?(?:\S+\.(?:log|txt|out)\b|/dev/))(?: |\z)|\w[\w.-]{0,80}+ {1,40}\|(?: |\z)|\[pod/[^\] ]{1,200}\] |)"
+        R"(\A(?:>>?+(?! ?(?:\S+\.(?:log|txt|out)\b|/dev/|[^-\s]\S*+ 2>&1))(?: |\z)|)"
+        R"(\w[\w.-]{0,80}+ {1,40}\|(?: |\z)|\[pod/[^\] ]{1,200}\] |)"
         R"((?:[A-Z][a-z]{2} [ \d]\d \d\d:\d\d:\d\d|\d{4}-\d\d-\d\dT[\d:.+-]{8,24}) \S{1,80} \S{1,80}\[\d+\]: ?|)"
         R"(\[?\d{4}-\d\d-\d\dT[\d:.+-]{8,24}Z?\]?(?: std(?:out|err) [FP])?(?: |\z)){1,4})");
     static const Regex rule(R"(\A *(?:\xe2\x94[\x80\x81\x8c-\x9c]|\xe2\x95[\x90\x94\x9a\xa0\xad\xb0]|\+[-=]{3}))");
@@ -58,6 +59,7 @@ std::string_view withoutFrame(std::string_view line) {
             return text.substr(0, text.find_last_not_of(' ') + 1);
         };
         line = withoutPadding(line.substr(match->end));
+        line.remove_prefix(line.starts_with(">> ") ? 3 : 0);  // PowerShell's prompt on a continued line.
         if (line.ends_with((*match)[1])) {
             line = withoutPadding(line.substr(0, line.size() - (*match)[1].size()));
         }

@@ -43,10 +43,14 @@ public:
 private:
     std::string_view rest() const { return source_.text().substr(std::min(at_, source_.text().size())); }
 
+    /// Also the prompts that Python and IPython put in front of a continued line.
     void skipSpace() {
+        static const Regex prompt(R"(\A\n(?:\.\.\. | {1,16}+\.\.\.: ))");
         while (source_[at_] == ' ' || source_[at_] == '\t' || source_[at_] == '\n' || source_[at_] == '#' ||
                rest().starts_with("\\\n")) {
-            at_ = source_[at_] == '#' ? std::min(source_.text().find('\n', at_), source_.text().size()) : at_ + 1;
+            const auto continued = source_[at_] == '\n' ? prompt.find(rest()) : std::nullopt;
+            at_ = source_[at_] == '#' ? std::min(source_.text().find('\n', at_), source_.text().size())
+                                      : at_ + (continued ? continued->end : 1);
         }
     }
 

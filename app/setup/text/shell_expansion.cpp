@@ -1,3 +1,5 @@
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <utility>
@@ -22,6 +24,29 @@ std::optional<std::int64_t> productOf(std::string_view expression, const Scope& 
         }
     }
     return product;
+}
+
+/// `${MODEL##*/}` and the like: a variable without the prefix or suffix that a plain pattern matches.
+std::optional<std::string> withoutAffix(std::string_view expression, const Scope& scope, Budget& budget,
+                                        std::size_t offset) {
+    static const Regex form(R"(\A(\w++)(##?+|%%?+)([^$`"'\\]{1,64})\z)");
+    const auto match = form.find(expression);
+    const auto value = match ? scope.valueOf(std::string((*match)[1])) : std::nullopt;
+    if (!value || value->text.size() > 256 || containsText(value->text, "<unset:")) {
+        return std::nullopt;
+    }
+    const std::string& text = value->text;
+    budget.spend(text.size() * text.size(), offset);
+    const std::string pattern((*match)[3]);
+    const bool prefix = (*match)[2].starts_with('#');
+    for (std::size_t step = 0; step <= text.size(); ++step) {
+        const std::size_t length = (*match)[2].size() == 2 ? text.size() - step : step;
+        const std::size_t cut = prefix ? length : text.size() - length;
+        if (fnmatch(pattern.c_str(), (prefix ? text.substr(0, cut) : text.substr(cut)).c_str(), 0) == 0) {
+            return prefix ? text.substr(cut) : text.substr(0, cut);
+        }
+    }
+    return text;
 }
 
 }  // namespace
@@ -104,6 +129,12 @@ void ShellReader::readBraced(Fields& fields, bool quoted, std::size_t end) {
     static const Regex form(R"(\A(?i:env:)?([\w@*]++(?:\[[@*\d]\])?)(?:(:?)([-=+?])|\z))");
     const Mark mark = script_.mark(at_, end + 1 - at_);
     const std::string_view inside = script_.text().substr(at_ + 2, end - at_ - 2);
+    if (const auto shortened = withoutAffix(inside, scope_, budget_, mark.begin)) {
+        Traced value;
+        value.append(*shortened, mark);
+        insertValue(fields, value, quoted);
+        return;
+    }
     const auto match = form.find(inside);
     if (!match) {
         fields.current.append(unsetPlaceholder(variableName(inside.substr(0, inside.find_first_of("#%/:^,", 1)))),

@@ -173,7 +173,8 @@ private:
                 fmt::format("One request of {} tokens needs {} of cache, and there is {}.",
                             withThousands(plan_.contextTokens), formatBytes(plan_.neededBytes), rangeText(room));
             if (plan_.longestSafeContext > 0) {
-                finding.explanation += fmt::format(" A context of {} fits.", withThousands(plan_.longestSafeContext));
+                finding.explanation +=
+                    fmt::format(" Even at worst, a context of {} fits.", withThousands(plan_.longestSafeContext));
             }
             finding.flags = {"max-model-len", sizedByFlag_ ? "kv-cache-memory-bytes" : "gpu-memory-utilization"};
         }

@@ -116,6 +116,17 @@ private slots:
         QCOMPARE(test::severityOf(verdict, "logged-error"), "warning");
     }
 
+    void explainsAnErrorWithoutAModel() {
+        const std::string error = test::errorOf([] {
+            test::checkText(
+                "Traceback (most recent call last):\n"
+                "ValueError: Selected backend AttentionBackendEnum.FLASHINFER is not valid for this configuration. "
+                "Reason: ['head_size not supported']\n",
+                {});
+        });
+        VERIFY_CONTAINS(error, "Remove --attention-backend");
+    }
+
     void boundsDecodeByTheBytesThatItReads() {
         const Check result = test::checkText("vllm serve google/gemma-4-31B-it", {.vllm = "0.35.0", .gpu = "H100"});
         QVERIFY(std::abs(speedBoundOf(result.deployment, 4096)->bytesPerStep / 62.8e9 - 1) < 0.01);
