@@ -110,6 +110,20 @@ void readDecoderFigures(ModelSpec& model, const ConfigView& top, const ConfigVie
     model.stopTokens = (top.has("eos_token_id") ? top : decoder).integers({"eos_token_id"});
 }
 
+/// Read as absent, these would give way to defaults, and so to a confident verdict on another model.
+void refuseHollowKeys(const ConfigView& top, const ConfigView& decoder) {
+    for (const std::string_view key : {"text_config", "quantization_config"}) {
+        if (top.has(key) && !top.find(key)->is_object()) {
+            top.refuse(key, "must be an object");
+        }
+    }
+    for (const std::string_view key : {"hidden_size", "num_attention_heads", "num_key_value_heads"}) {
+        if (decoder.has(key) && *decoder.find(key) == 0) {
+            decoder.refuse(key, "must not be 0");
+        }
+    }
+}
+
 }  // namespace
 
 std::string_view nameOf(AttentionType type) {
@@ -143,6 +157,7 @@ ModelSpec readModelSpec(const Json& config, std::string_view source) {
     const ConfigView top(config, fmt::format("{}: ", source));
     const std::string_view key = decoderKey(config);
     const ConfigView decoder = key.empty() ? top : top.child(key);
+    refuseHollowKeys(top, decoder);
 
     ModelSpec model;
     model.rawConfig = std::make_shared<const Json>(config);

@@ -19,7 +19,7 @@ StackedBar memoryBarOf(const MemoryPlan& plan, const Deployment& deployment) {
         const bool estimated = part.bytes.high > part.bytes.low;
         QString figure = (estimated ? "≈" : "") + qtText(formatBytes(part.bytes.likely));
         if (part.predicted) {
-            figure += " logged, " + qtText(formatBytes(*part.predicted)) + " predicted";
+            figure += " by the log, " + qtText(formatBytes(*part.predicted)) + " predicted";
         }
         bar.parts.push_back(
             {capitalized(qtText(part.label)), part.bytes.likely, figure, kColours[static_cast<int>(part.kind)]});

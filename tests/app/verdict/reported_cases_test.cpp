@@ -16,7 +16,7 @@ private slots:
         QTest::addColumn<QByteArray>("line");
         const std::string text = readFile(test::dataPath("reports/cases.jsonl"));
         for (const std::string_view line : splitAt(trimmed(text), '\n')) {
-            QTest::newRow(parseJson(line, "").value("id", "").c_str()) << QByteArray(line.data(), std::ssize(line));
+            QTest::newRow(parseJson(line, "").value("id", "").c_str()) << QByteArray::fromStdString(std::string(line));
         }
     }
 
