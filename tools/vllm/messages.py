@@ -61,6 +61,7 @@ MESSAGES: dict[str, tuple[str, str]] = {
     "mixed_drafter": (DFLASH, r"mixed sliding/full attention"),
     "fp8_block_outputs": (f"{QUANTIZATION}/utils/fp8_utils.py", r"Weight output_partition_size"),
     # Warm-up.
+    "group_head_counts": ("v1/attention/backends/utils.py", r"must share num_heads"),
     "flashinfer_windows_on_hopper": (FLASHINFER, r"on SM90 currently crashes with sliding-window"),
     "flashinfer_nvfp4_unfinished": (FLASHINFER, r"nvfp4 KV cache is not yet supported"),
     "flashinfer_nvfp4_gpu": (FLASHINFER, r"nvfp4 requires sm100f"),

@@ -56,6 +56,8 @@ TRAITS: dict[str, tuple[str, str]] = {
     "v2_dspark_inherits_backend": (f"{V2_DRAFTERS}/dspark/utils.py", r"attention_backend or vllm_config\.attention"),
     "v2_eagle_own_backend": (f"{V2_DRAFTERS}/eagle/utils.py", r"config\.attention_backend|apply_draft_overrides"),
     # Building the model.
+    "mla_keeps_plain_cache_layers": ("model_executor/layers/attention/mla_attention.py", r"kv_cache_dtype_skip_layers"),
+    "groups_by_head_count": ("v1/worker/gpu_model_runner.py v1/worker/gpu/attn_utils.py", r"num_heads_q"),
     "quantized_head_cannot_be_tied": (
         "model_executor/layers/quantization/base_config.py",
         r"def tie_weights\((?:(?!def ).)*raise NotImplementedError",

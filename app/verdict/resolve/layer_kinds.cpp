@@ -39,7 +39,7 @@ bool keepsPlainCache(const Deployment& deployment, const LayerKind& kind, int nu
     constexpr int kOuterLayers = 2;
     const ModelSpec& target = deployment.model->spec;
     const int layers = static_cast<int>(target.layers.size());
-    if (kind.mla || kind.kvCacheDtype == "auto") {
+    if ((kind.mla && !deployment.release->has("mla_keeps_plain_cache_layers")) || kind.kvCacheDtype == "auto") {
         return false;
     }
     if (isPackedCache(deployment.kvCacheDtype) && !hasRecurrentLayers(target) &&

@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -18,6 +20,50 @@ void checkFlexBlock(const Deployment& deployment, const LayerVerdict& row, const
                 fmt::format("The cache's blocks hold {} tokens here.", uneven->blockTokens), flagsBehind(row)},
                "flex_block_power_of_two", uneven->blockTokens, "None");
     }
+}
+
+/// The start of the list of layers in the cache group that an assistant joins: that of the last layer with a cache.
+/// vLLM deals a kind's layers out to its groups in turn.
+std::string layersBesideAssistant(const Deployment& deployment, const LayerKind& kind) {
+    const auto ownersOf = [](const LayerKind& each) { return std::max(1, each.count() - each.sharedKvLayers); };
+    const int owners = ownersOf(kind);
+    int groupSize = owners;
+    for (const LayerKind& each : deployment.layerKinds) {
+        if (!each.drafter && deployment.hybridKvCacheManager) {
+            groupSize = std::min(groupSize, ownersOf(each));
+        }
+    }
+    const int groups = (owners + groupSize - 1) / groupSize;
+    std::string names;
+    for (int place = (owners - 1) % groups; place < owners; place += groups) {
+        names += fmt::format("'{}model.layers.{}.self_attn.attn', ", deployment.multimodal ? "language_model." : "",
+                             kind.layers[place]);
+    }
+    return "[" + names + "...]";
+}
+
+/// An assistant's layers join the target's groups, and these builders want one count of query heads in a group.
+void checkAssistantHeads(const Deployment& deployment, const Verdict& verdict, const Refuser& refuse) {
+    const LayerVerdict* target = verdict.layer("target.sliding");
+    const LayerVerdict* drafter = verdict.layer("drafter.sliding");
+    if (target == nullptr || drafter == nullptr || drafter->kind.sharedKvLayers == 0 ||
+        deployment.release->has("groups_by_head_count") || drafter->backend != target->backend ||
+        (target->backend != "TRITON_ATTN" && target->backend != "FLASHINFER") ||
+        drafter->kind.queryHeads == target->kind.queryHeads) {
+        return;
+    }
+    std::vector heads{target->kind.queryHeads / deployment.tensorParallel,
+                      drafter->kind.queryHeads / deployment.tensorParallel};
+    std::ranges::stable_sort(heads, {}, [](int count) { return count % 8; });  // The order of a small set in Python.
+    refuse(
+        {"assistant-head-count",
+         "The assistant has another number of heads than the target",
+         fmt::format(
+             "It has {} and the target {}. They share a cache group, and in vLLM {} {} takes one number for a group.",
+             drafter->kind.queryHeads, target->kind.queryHeads, deployment.release->version, target->backend),
+         {"speculative-config"}},
+        "group_head_counts", fmt::format("{{{}}}", fmt::join(heads, ", ")),
+        layersBesideAssistant(deployment, target->kind));
 }
 
 }  // namespace
@@ -55,6 +101,7 @@ void warmUp(const Deployment& deployment, Verdict& verdict) {
             verdict.add(std::move(finding));
         }
     }
+    checkAssistantHeads(deployment, verdict, refuse);
     const auto flex = std::ranges::find(verdict.layers, "FLEX_ATTENTION", &LayerVerdict::backend);
     if (flex != verdict.layers.end() && verdict.memory) {
         checkFlexBlock(deployment, *flex, *verdict.memory, refuse);
