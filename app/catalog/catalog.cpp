@@ -163,8 +163,7 @@ FlagSource Catalog::flagSource() const {
 }
 
 std::shared_ptr<const Model> modelFromConfig(std::string id, Json config) {
-    return std::make_shared<const Model>(
-        makeModel(std::move(id), ModelSource::Pasted, std::move(config), "config.json"));
+    return std::make_shared<const Model>(makeModel(std::move(id), ModelSource::Pasted, config, "config.json"));
 }
 
 }  // namespace headcheck

@@ -17,13 +17,12 @@ struct Model {
     std::string id;  ///< "google/gemma-4-31B-it", or the folder; not always the name that was asked for.
     ModelSource source = ModelSource::Bundled;
     std::filesystem::path folder;  ///< Where its files are on this machine; empty if they are not.
-    Json config;                   ///< config.json; from the bundled catalog, only the figures that Headcheck reads.
-    ModelSpec spec;
+    ModelSpec spec;    ///< From the bundled catalog, its config() has only the figures that Headcheck reads.
     std::string note;  ///< Set when the name was matched loosely.
 };
 
 /// Throws InputError, naming `place`, for a bad config.
-Model makeModel(std::string id, ModelSource source, Json config, std::string_view place);
+Model makeModel(std::string id, ModelSource source, const Json& config, std::string_view place);
 
 /// No place has the model. The message says what to do.
 class ModelNotFound : public InputError {

@@ -39,15 +39,14 @@ Model modelOnHub(const std::string& id, const std::string& configText) {
             config["quantization_config"] = parseJson(beside.text, id + "/hf_quant_config.json");
         }
     }
-    return makeModel(id, ModelSource::Hub, std::move(config), source);
+    return makeModel(id, ModelSource::Hub, config, source);
 }
 
 }  // namespace
 
-Model makeModel(std::string id, ModelSource source, Json config, std::string_view place) {
-    Model model{.id = std::move(id), .source = source, .config = std::move(config)};
-    model.spec = readModelSpec(model.config, place);
-    return model;
+Model makeModel(std::string id, ModelSource source, const Json& config, std::string_view place) {
+    ModelSpec spec = readModelSpec(config, place);
+    return {.id = std::move(id), .source = source, .spec = std::move(spec)};
 }
 
 std::optional<Model> ModelFinder::findKnown(const std::string& id) const {
@@ -65,7 +64,7 @@ std::optional<Model> ModelFinder::findKnown(const std::string& id) const {
         return modelInFolder(id, *snapshot, ModelSource::Cache);
     }
     if (auto config = bundled_.config(id)) {
-        return makeModel(id, ModelSource::Bundled, std::move(*config), id);
+        return makeModel(id, ModelSource::Bundled, *config, id);
     }
     return std::nullopt;
 }
@@ -96,8 +95,9 @@ std::optional<Model> ModelFinder::findByLikeName(const std::string& name) const 
         return std::nullopt;
     }
     if (!match->quantization.is_null()) {
-        model->config["quantization_config"] = match->quantization;
-        model = makeModel(model->id, model->source, model->config, model->id);
+        Json config = model->spec.config();
+        config["quantization_config"] = match->quantization;
+        model = makeModel(model->id, model->source, config, model->id);
     }
     model->note = fmt::format("The config.json of {} is not here, so by its name it was taken for {}{}.", name,
                               model->id, match->quantization.is_null() ? "" : ", quantized in the usual way");

@@ -41,21 +41,6 @@ std::vector<std::size_t> columnWidthsOf(const std::vector<std::vector<Span>>& ro
     return widths;
 }
 
-/// JSON escapes the ASCII controls but for DEL, and not those from U+0080 to U+009F, which terminals obey too.
-std::string withControlsEscaped(std::string_view json) {
-    std::string escaped;
-    for (std::size_t i = 0; i < json.size(); ++i) {
-        if (json[i] == '\xC2' && i + 1 < json.size() && static_cast<unsigned char>(json[i + 1]) < 0xA0) {
-            escaped += fmt::format("\\u{:04x}", static_cast<unsigned char>(json[++i]));
-        } else if (json[i] == '\x7F') {
-            escaped += "\\u007f";
-        } else {
-            escaped += json[i];
-        }
-    }
-    return escaped;
-}
-
 }  // namespace
 
 void printBytes(std::string_view bytes) {
@@ -70,7 +55,7 @@ void printText(std::string_view text) {
 }
 
 void printJson(const Json& object) {
-    printBytes(withControlsEscaped(dumpJson(object, 2)) + "\n");
+    printBytes(dumpJson(object, 2) + "\n");
 }
 
 void printMessage(std::string_view text) {

@@ -18,7 +18,7 @@ Json namedModels(const Deployment& deployment) {
     Json models = Json::array();
     const auto add = [&](const std::string& name, const std::shared_ptr<const Model>& model) {
         if (model && !name.empty()) {
-            models.push_back({{"name", name}, {"config", model->config}});
+            models.push_back({{"name", name}, {"config", model->spec.config()}});
         }
     };
     // A drafter that is given as the model names its target by its id.

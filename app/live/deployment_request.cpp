@@ -16,7 +16,7 @@ ModelChoice automaticChoice(const Model& model) {
         std::ranges::any_of(std::filesystem::directory_iterator(model.folder, ignored),
                             [](const auto& file) { return file.path().extension() == ".safetensors"; });
     return {WeightOrigin::Automatic,
-            model.source == ModelSource::Folder && hasWeights ? model.folder.string() : model.id, model.config};
+            model.source == ModelSource::Folder && hasWeights ? model.folder.string() : model.id, model.spec.config()};
 }
 
 }  // namespace

@@ -93,13 +93,16 @@ SavedWork loadWork(const std::filesystem::path& path) {
     return parseSavedWork(readFile(path), path.string());
 }
 
-void saveWork(const std::filesystem::path& path, const SavedWork& work) {
+std::string savedText(const SavedWork& work) {
     Json setups = Json::array();
     for (const SavedSetup& setup : work.setups) {
         setups.push_back(savedJsonOf(setup));
     }
-    const std::string bytes =
-        dumpJson({{"application", "headcheck"}, {"format", kSavedFormat}, {"setups", setups}}, 1) + "\n";
+    return dumpJson({{"application", "headcheck"}, {"format", kSavedFormat}, {"setups", setups}}, 1) + "\n";
+}
+
+void saveWork(const std::filesystem::path& path, const SavedWork& work) {
+    const std::string bytes = savedText(work);
     if (bytes.size() > kMaxTextBytes) {
         throw InputError(fmt::format("{}: not saved, since it would be over {} MB and could not be opened again",
                                      path.string(), kMaxTextBytes >> 20));

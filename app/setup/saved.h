@@ -34,7 +34,9 @@ bool isSavedWork(std::string_view bytes);
 SavedWork parseSavedWork(std::string_view bytes, std::string_view source);
 SavedWork loadWork(const std::filesystem::path& path);
 
-/// Writes atomically, with the secrets taken out. Throws InputError.
+/// The bytes of the file, with the secrets taken out.
+std::string savedText(const SavedWork& work);
+/// Writes savedText() atomically. Throws InputError.
 void saveWork(const std::filesystem::path& path, const SavedWork& work);
 
 }  // namespace headcheck

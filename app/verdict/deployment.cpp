@@ -107,9 +107,9 @@ std::shared_ptr<const Model> overridden(std::shared_ptr<const Model> model, cons
     if (!overrides.is_object() || overrides.empty()) {
         return model;
     }
-    Json config = model->config;
+    Json config = model->spec.config();
     config.merge_patch(overrides);
-    Model changed = makeModel(model->id, model->source, std::move(config), "--hf-overrides");
+    Model changed = makeModel(model->id, model->source, config, "--hf-overrides");
     changed.folder = model->folder;
     return std::make_shared<const Model>(std::move(changed));
 }

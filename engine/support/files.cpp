@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <cstring>
 #include <random>
+#include <tuple>
 
 #include "engine/support/descriptor.h"
 #include "engine/support/error.h"
@@ -68,15 +69,31 @@ void writeFileAtomically(const std::filesystem::path& path, std::string_view byt
         }
         return;
     }
+    if (exists && access(path.c_str(), W_OK) != 0) {  // Renaming would replace a read-only file too.
+        failOn("write", path.string());
+    }
     // Write beside what a link points to, and keep the link.
     const std::filesystem::path target = exists ? std::filesystem::canonical(path) : path;
     const std::filesystem::path draft = target.parent_path() / fmt::format(".headcheck-{:08x}", std::random_device()());
-    const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    // A file without a name vanishes if we are killed. Not every file system has such files.
+    const std::filesystem::path folder = target.has_parent_path() ? target.parent_path() : ".";
+    Descriptor file(open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666));
+    const std::string handle = fmt::format("/proc/self/fd/{}", file.get());
+    const bool nameless = file && access(handle.c_str(), F_OK) == 0;
+    if (!nameless) {
+        file = Descriptor(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    }
     if (!file) {
         failOn("write", path.string());
     }
-    const bool done = (!exists || fchmod(file.get(), old.st_mode & 07777) == 0) && writeAll(file.get(), bytes) &&
-                      fsync(file.get()) == 0 && rename(draft.c_str(), target.c_str()) == 0;
+    if (exists) {
+        std::ignore = fchown(file.get(), old.st_uid, old.st_gid);  // Only root may, and only root needs to.
+    }
+    const bool done =
+        (!exists || fchmod(file.get(), old.st_mode & 07777) == 0) && writeAll(file.get(), bytes) &&
+        fsync(file.get()) == 0 &&
+        (!nameless || linkat(AT_FDCWD, handle.c_str(), AT_FDCWD, draft.c_str(), AT_SYMLINK_FOLLOW) == 0) &&
+        rename(draft.c_str(), target.c_str()) == 0;
     if (!done) {
         const int cause = errno;
         unlink(draft.c_str());

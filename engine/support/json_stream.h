@@ -16,8 +16,9 @@ using JsonTaker = std::function<bool(JsonPath path, Json& value)>;
 
 inline constexpr int kMaxKeptJsonValues = 200'000;
 
-/// For JSON with one huge table, such as a vocabulary: `take` consumes the entries as they are read, so time is linear
-/// and memory bounded. Throws InputError as parseJson does, and if more than kMaxKeptJsonValues are left untaken.
+/// For JSON with one huge table, such as a vocabulary: `take` consumes the entries as they are read, so memory is
+/// bounded. Throws InputError as parseJson does, and if `take` leaves more than kMaxKeptJsonValues. With an empty
+/// `take`, this is parseJson.
 Json parseJsonTaking(std::string_view text, std::string_view source, const JsonTaker& take);
 
 }  // namespace headcheck

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "engine/support/controls.h"
+
 namespace headcheck {
 namespace {
 
@@ -80,16 +82,11 @@ std::string withThousands(std::int64_t number) {
 
 std::string printable(std::string_view text) {
     std::string result;
-    for (std::size_t at = 0; at < text.size(); ++at) {
-        const auto byte = static_cast<unsigned char>(text[at]);
-        // U+0080 to U+009F, which terminals obey too.
-        const bool upperControl = byte == 0xC2 && at + 1 < text.size() && (text[at + 1] & 0xE0) == 0x80;
-        if (upperControl || byte == 0x7F || (byte < 0x20 && byte != '\n' && byte != '\t')) {
-            result += "\uFFFD";
-            at += upperControl ? 1 : 0;
-        } else {
-            result += text[at];
-        }
+    while (!text.empty()) {
+        // A stray byte such as 0x9B is a control to a terminal that is not set to UTF-8.
+        const auto [code, bytes] = leadingCharacter(text);
+        result += bytes == 0 || isControl(code) ? "\uFFFD" : text.substr(0, bytes);
+        text.remove_prefix(std::max<std::size_t>(bytes, 1));
     }
     return result;
 }

@@ -152,7 +152,7 @@ private slots:
         VERIFY_CONTAINS(driver_->said("Blocker"), "head_size not supported");
         const QTemporaryDir folder;
         writeFileAtomically(folder.filePath("config.json").toStdString(),
-                            dumpJson(driver_->window.session().check()->deployment.model->config));
+                            dumpJson(driver_->window.session().check()->deployment.model->spec.config()));
         drop(folder.path());
         VERIFY_CONTAINS(driver_->text(), "vllm serve " + folder.path().toStdString());
     }

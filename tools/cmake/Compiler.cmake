@@ -18,8 +18,13 @@ include_directories("${PROJECT_SOURCE_DIR}")
 
 option(HEADCHECK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 if(HEADCHECK_SANITIZE)
-    add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g1)
+    add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g1 -D_GLIBCXX_ASSERTIONS)
     add_link_options(-fsanitize=address,undefined)
+endif()
+
+option(HEADCHECK_FUZZ "Build for libFuzzer, with clang" OFF)
+if(HEADCHECK_FUZZ)
+    add_compile_options(-O1 -fsanitize=fuzzer-no-link -w) # clang warns of things inside libstdc++ 12.
 endif()
 
 find_program(CCACHE ccache)

@@ -24,6 +24,27 @@ private slots:
 
     void keepsControlCharactersFromTheTerminal() {
         QCOMPARE(printable("a\x1b[2J\u009b\tb\u00a7\n"), "a\uFFFD[2J\uFFFD\tb\u00a7\n");
+        QCOMPARE(printable("\u202e\u2066\x9b\xc0\x9b\r🙂\xe2\x80"),
+                 "\uFFFD\uFFFD\uFFFD\uFFFD\uFFFD\uFFFD🙂\uFFFD\uFFFD");
+        QCOMPARE(dumpJson("\x7f\u009b\u202e\u00a7"), "\"\\u007f\\u009b\\u202e\u00a7\"");
+    }
+
+    void aRepeatedKeyKeepsItsPlaceAndTakesTheLastValue() {
+        for (const int keys : {2, 100}) {
+            std::string text = "{";
+            for (int key = 0; key < keys; ++key) {
+                text += "\"k" + std::to_string(key) + "\": [{\"a\": 1}], ";
+            }
+            text += "\"k0\": 2}";
+            QCOMPARE(dumpJson(parseJson(text, "a.json")), dumpJson(Json::parse(text)));
+        }
+    }
+
+    void limitsJsonEntries() {
+        VERIFY_CONTAINS(test::errorOf([] { parseJson("\n{" + std::string(1 << 20, ','), "a.json"); }),
+                        "a.json has more than the limit of 1,048,576 keys in one object, at line 2");
+        VERIFY_CONTAINS(test::errorOf([] { parseJson("[" + std::string(1 << 21, ','), "a.json"); }),
+                        "2,097,152 items in one list");
     }
 
     void badJsonNamesThePlaceAndNotTheText() {

@@ -70,7 +70,7 @@ private slots:
         QTest::addColumn<QString>("json");
         QTest::addColumn<QString>("cause");
         const QString model = R"({"model": {"type": "BPE", "vocab": {"a": 0}, "merges": []}, )";
-        QTest::newRow("cut") << R"({"model": )" << "is not valid JSON at byte";
+        QTest::newRow("cut") << R"({"model": )" << "is not valid JSON: parse error at line 1";
         QTest::newRow("no model") << "{}" << "is not a tokenizer";
         QTest::newRow("unigram") << R"({"model": {"type": "Unigram", "vocab": [["a", 0.5]]}})"
                                  << "\"Unigram\" is not implemented";

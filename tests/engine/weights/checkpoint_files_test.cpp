@@ -54,7 +54,7 @@ private slots:
         raw("pointer", "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n", "is a Git LFS pointer");
         raw("web page", "<!DOCTYPE html><html></html>", "is not a safetensors file");
         raw("huge header", std::string(8, '\xff') + "{}", "above the limit of 100 MB");
-        raw("not JSON", test::safetensorsFile("{\"a\": nope}", ""), "is not valid JSON at byte");
+        raw("not JSON", test::safetensorsFile("{\"a\": nope}", ""), "is not valid JSON: parse error at line 1");
         raw("deep", test::safetensorsFile("{\"a\":" + std::string(100000, '['), ""), "nests deeper than the limit");
         raw("no type", test::safetensorsFile(R"({"a": 5})", ""), "the tensor a has no \"dtype\"");
         raw("overlap",

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+namespace headcheck {
+
+struct Character {
+    char32_t code = 0;
+    std::size_t bytes = 0;  ///< 0 where the text does not start with UTF-8.
+};
+
+/// `text` is not empty.
+Character leadingCharacter(std::string_view text);
+
+/// Whether a terminal would obey it and not show it: the C0 and C1 controls but for tab and newline, and the marks that
+/// reorder or break a line.
+bool isControl(char32_t code);
+
+}  // namespace headcheck

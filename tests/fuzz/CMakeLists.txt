@@ -1,0 +1,11 @@
+headcheck_library(fuzz_targets PUBLIC verdict protocol text weights)
+headcheck_add_subfolders()
+
+if(HEADCHECK_FUZZ)
+    add_executable(fuzzer main.cpp)
+    target_link_libraries(fuzzer PRIVATE fuzz_targets)
+    target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+else()
+    add_library(fuzzer OBJECT main.cpp) # Only to be compiled and linted: libFuzzer needs clang.
+    target_link_libraries(fuzzer PRIVATE fuzz_targets)
+endif()

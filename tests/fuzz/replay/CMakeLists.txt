@@ -1,0 +1,1 @@
+headcheck_tests(fuzz_tests fuzz_targets)
