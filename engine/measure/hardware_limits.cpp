@@ -30,12 +30,12 @@ double attendedPairs(const LayerSpec& layer, int rows, int context) {
 
 }  // namespace
 
-DeviceLimits measureHardwareLimits(kernels::Device& device) {
+DeviceLimits measureHardwareLimits(kernels::Device& device, std::size_t weightBytes) {
     constexpr std::int64_t kWidth = 4096;
     const bool gpu = device.facts().kind == kernels::DeviceKind::Cuda;
-    const auto wanted = std::size_t{gpu ? 2048U : 256U} << 20;
+    const std::size_t wanted = gpu ? std::size_t{2} << 30 : std::min(std::size_t{256} << 20, weightBytes);
     const auto outputs = static_cast<std::int64_t>(
-        std::max<std::size_t>(std::min(wanted, device.freeBytes() / 2) / (kWidth * 2) / 1024, 1) * 1024);
+        std::max<std::size_t>(std::min(wanted, device.freeBytes() / 2) / (kWidth * 2) / 128, 1) * 128);
     const std::int64_t rows = gpu ? 4096 : 256;
     const std::int64_t wide = gpu ? 2 * kWidth : kWidth / 2;
     return {

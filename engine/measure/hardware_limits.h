@@ -6,8 +6,9 @@
 
 namespace headcheck {
 
-/// The rate at which a one-row product reads a large matrix, and the rate of a large bf16 product. No phases.
-DeviceLimits measureHardwareLimits(kernels::Device& device);
+/// The rate at which a one-row product reads a large matrix, and the rate of a large bf16 product. No phases. A small
+/// model stays in a CPU's cache, so there the matrix is no larger than `weightBytes`.
+DeviceLimits measureHardwareLimits(kernels::Device& device, std::size_t weightBytes);
 
 /// The least that a step must read and compute.
 struct StepCost {

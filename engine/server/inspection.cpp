@@ -86,7 +86,7 @@ void inspect(Session& session, const LoadedModels& models, const Measurements& w
     result.errors = worstErrors(probed);
     result.backends = std::move(probed);
     if (wanted.limits) {
-        DeviceLimits& limits = result.limits.emplace(measureHardwareLimits(session.device()));
+        DeviceLimits& limits = result.limits.emplace(measureHardwareLimits(session.device(), result.info.weightBytes));
         for (const Phase phase : phases) {
             limits.phases.push_back({phase, costOfPhase(session, models, phase).leastMs(limits)});
         }

@@ -111,7 +111,7 @@ std::vector<float> attendGroup(const AttentionProblem& problem, const AttentionT
 void referenceOnCpu(const AttentionProblem& problem, const AttentionTensors& tensors, const ReferenceTarget& target) {
     const std::int64_t tasks = std::int64_t{target.count} * problem.kvHeads;
     // Waking the other threads costs more than a short context does.
-    const bool shared = tasks * mostKeysSeen(problem, 1) * problem.headSize > (1 << 16);
+    const bool shared = tasks * mostKeysSeen(problem, 1) * problem.headSize > (1 << 19);
 #pragma omp parallel for schedule(dynamic) if (shared)
     for (std::int64_t task = 0; task < tasks; ++task) {
         const int sample = static_cast<int>(task % target.count);

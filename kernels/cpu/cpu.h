@@ -25,8 +25,9 @@ void run(const Accept& step);
 /// `product` with one expert's matrix.
 void multiply(const Product& product, int64_t expert);
 
-/// Fewer elements than this are not worth waking the threads for.
-constexpr int64_t kParallelElements = 1 << 14;
+/// Fewer elements than this are not worth waking the threads for: on a busy machine, each wait for one that has no core
+/// costs a time slice.
+constexpr int64_t kParallelElements = 1 << 18;
 
 inline std::vector<float> loadRow(const Tensor& tensor, int64_t row) {
     std::vector<float> values(tensor.columns);

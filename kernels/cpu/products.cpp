@@ -89,7 +89,7 @@ void sumWidened(const Tensor& input, const Weight& weight, int64_t expert, float
     const std::vector<float> ordered = orderedInput(input, weight, columns, false);
     const bool few = input.rows <= kFewRows;
     const int64_t panelRows = few ? 1 : kPanelRows;
-#pragma omp parallel if (outputs * columns > kParallelElements)
+#pragma omp parallel if (outputs * columns * ceilDiv(input.rows, kPanelRows) > kParallelElements)
     {
         std::vector<float> panel(panelRows * stride);
 #pragma omp for
