@@ -90,7 +90,7 @@ struct AttentionTensors {
     const std::int32_t* lengths = nullptr;
     /// [batch * queries], with mask.imageBlocks: the last position of the query's image block, or 0 for text.
     const std::int32_t* blockEnds = nullptr;
-    /// attentionWorkspaceBytes(), aligned to 256 and zeroed once. All calls on one stream may share it.
+    /// attentionWorkspaceBytes(), aligned to 256. All calls on one stream may share it.
     void* workspace = nullptr;
 };
 

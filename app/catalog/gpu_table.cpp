@@ -183,8 +183,25 @@ GpuMatch GpuTable::choose(std::string_view name, const Words& words, const std::
         fmt::format("The GPU \"{}\" could be any of: {}. Name one with --gpu.", name, fmt::join(names, ", ")));
 }
 
+std::string GpuTable::choiceFor(const std::string& name, int capability, std::int64_t cudaMemoryBytes) const {
+    const std::int64_t reserved = cudaMemoryBytes - genericGpu("", 0, cudaMemoryBytes).memoryBytes;
+    const std::int64_t mib = (cudaMemoryBytes + reserved) / kMib;
+    const auto listed = std::ranges::find(gpus_, name, &Gpu::name);
+    return listed != gpus_.end() && hasAboutMib(*listed, mib)
+               ? name
+               : fmt::format("{} (sm_{}, {} MiB)", name, capability, mib);
+}
+
 GpuMatch GpuTable::find(std::string_view name, std::int64_t memoryMib, int capability) const {
     name = trimmed(name).substr(0, kLongestGpuName);
+    if (const std::size_t open = name.rfind(" (sm_"); open != std::string_view::npos && name.ends_with(" MiB)")) {
+        const auto figures = splitAt(name.substr(open + 5, name.size() - open - 10), ',');
+        const std::int64_t sm = parseInteger(figures.front()).value_or(0);
+        const std::int64_t mib = parseInteger(trimmed(figures.back())).value_or(0);
+        if (figures.size() == 2 && sm > 0 && sm < 1000 && mib > 0 && mib < 10'000'000) {
+            return find(name.substr(0, open), mib, static_cast<int>(sm));
+        }
+    }
     if (const auto vendor = otherVendorOf(name)) {
         Gpu gpu = genericGpu(std::string(name), 0, memoryMib * kMib);
         gpu.vendor = *vendor;

@@ -27,6 +27,10 @@ public:
     /// Throws InputError, with the candidates if the name is ambiguous.
     GpuMatch find(std::string_view name, std::int64_t memoryMib = 0, int capability = 0) const;
 
+    /// What find() takes for a GPU that CUDA described: its name, and where the table would not tell them by that, its
+    /// figures too, as in "NVIDIA L2 (sm_89, 23034 MiB)".
+    std::string choiceFor(const std::string& name, int capability, std::int64_t cudaMemoryBytes) const;
+
     const std::vector<Gpu>& all() const { return gpus_; }
 
 private:

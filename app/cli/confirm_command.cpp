@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "app/cli/commands.h"
 #include "app/cli/setup_options.h"
@@ -33,16 +34,27 @@ void writeKernelTimes(Page& page, const KernelTimes& times) {
         page.paragraph({{"No kernel was timed: " + times.problem, Style::Warning}});
         return;
     }
-    page.line({{"vLLM's attention kernels on " + times.device + ", one layer in bf16", Style::Bold}});
+    page.line({{"Attention kernels on " + times.device + ", one layer in bf16", Style::Bold}});
+    std::vector<KernelTime> sorted = times.rows;
+    std::ranges::stable_sort(sorted, {}, [](const KernelTime& row) {
+        return std::tuple(row.layer, row.step, row.ours, !row.failure.empty(), row.us);
+    });
     std::vector<std::vector<Span>> rows;
-    rows.reserve(times.rows.size());
-    for (const KernelTime& row : times.rows) {
+    const KernelTime* above = nullptr;
+    for (const KernelTime& row : sorted) {
+        const bool first = above == nullptr || above->layer != row.layer || above->step != row.step;
         const Span figures{fmt::format("{:9.1f} µs   NMSE {:.1e}", row.us, row.nmse)};
-        rows.push_back(
-            {{row.layer}, {row.step}, {row.backend}, row.failure.empty() ? figures : Span{row.failure, Style::Bad}});
+        rows.push_back({{first ? row.layer : ""},
+                        {first ? row.step : ""},
+                        {row.ours ? "Headcheck" : "vLLM", Style::Dim},
+                        {row.backend},
+                        row.failure.empty() ? figures : Span{row.failure, row.ours ? Style::Dim : Style::Bad}});
+        above = &row;
     }
-    std::ranges::stable_sort(rows, {}, [](const std::vector<Span>& row) { return row[0].text + row[1].text; });
     page.table(rows, 2);
+    if (!times.ownProblem.empty()) {
+        page.paragraph({{"Headcheck's own backends were not timed: " + times.ownProblem, Style::Warning}});
+    }
 }
 
 class ConfirmCommand : public Command {
@@ -54,7 +66,7 @@ public:
         return setup_.with({
             {"--python", "PATH", "The interpreter that has vLLM", &probe_.python},
             {"--host", "USER@HOST", "Ask on another machine, over ssh", &probe_.host},
-            {"--time", "", "Also time vLLM's attention kernels at this model's shapes", &time_},
+            {"--time", "", "Also time vLLM's attention kernels, and ours, at this model's shapes", &time_},
             {"--kernel", "BACKEND", "With --time: only these", &kernels_, timedBackends()},
             {"--timeout", "SECONDS", "The longest wait for an answer, or for one kernel (600)", &seconds_},
             {"--save-case", "FILE", "Write the installed vLLM's answer as a test case", &caseFile_},

@@ -3,14 +3,11 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <condition_variable>
 #include <csignal>
-#include <deque>
-#include <mutex>
 #include <utility>
 
 #include "app/cli/terminal.h"
-#include "app/live/engine_client.h"
+#include "app/live/await_run.h"
 #include "app/remote/remote_engine.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
@@ -58,10 +55,7 @@ private:
 };
 
 [[noreturn]] void throwRunError(const RunError& error) {
-    std::string message = error.message;
-    if (!error.advice.empty() && !endsEngine(error.kind)) {
-        message += (message.ends_with('.') ? " " : ". ") + error.advice;
-    }
+    std::string message = endsEngine(error.kind) ? error.message : messageWithAdvice(error);
     if (error.canSlice) {
         message += " (--slice)";
     }
@@ -76,46 +70,26 @@ private:
 RunResult runToEnd(const RunRequest& request, const std::string& host,
                    const std::function<void(const RunEvent&)>& onEvent) {
     const InterruptGuard guard;
-    std::mutex mutex;
-    std::condition_variable arrived;
-    std::deque<RunEvent> events;
-    const auto keep = [&](RequestId, const RunEvent& event) {
-        const std::scoped_lock lock(mutex);
-        events.push_back(event);
-        arrived.notify_one();
-    };
-    EngineClient client({.onEvent = keep}, engineOn(host));
-    client.submit(request);
     ProgressLine progress;
     bool writing = false;
-    while (true) {
-        std::unique_lock lock(mutex);
-        arrived.wait_for(lock, std::chrono::milliseconds(50), [&] { return !events.empty(); });
-        const std::deque<RunEvent> taken = std::exchange(events, {});
-        lock.unlock();
-        if (runInterrupted != 0) {
-            throw std::runtime_error("The run was stopped.");
+    const auto hear = [&](const RunEvent& event) {
+        if (const auto* update = std::get_if<Progress>(&event)) {
+            if (!writing) {
+                progress.show(*update);
+            }
+            return;
         }
-        for (const RunEvent& event : taken) {
-            if (const auto* update = std::get_if<Progress>(&event)) {
-                if (!writing) {
-                    progress.show(*update);
-                }
-                continue;
-            }
-            progress.wipe();
-            // Once text is streaming, a progress line would wipe it.
-            const auto* added = std::get_if<NewTokens>(&event);
-            writing = writing || (added && !added->tokens.empty() && !added->tokens.front().text.empty());
-            if (const auto* error = std::get_if<RunError>(&event)) {
-                throwRunError(*error);
-            }
-            if (const auto* result = std::get_if<RunResult>(&event)) {
-                return *result;
-            }
-            onEvent(event);
-        }
+        progress.wipe();
+        // Once text is streaming, a progress line would wipe it.
+        const auto* added = std::get_if<NewTokens>(&event);
+        writing = writing || (added && !added->tokens.empty() && !added->tokens.front().text.empty());
+        onEvent(event);
+    };
+    auto ending = awaitRun(request, engineOn(host), hear, [] { return runInterrupted != 0; });
+    if (const auto* error = std::get_if<RunError>(&ending)) {
+        throwRunError(*error);
     }
+    return std::get<RunResult>(std::move(ending));
 }
 
 }  // namespace headcheck

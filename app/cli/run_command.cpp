@@ -71,11 +71,16 @@ public:
     }
 
     ExitStatus run(const Invocation& invocation) override {
-        // First, since reading a set-up asks that engine for the GPUs.
-        if (copyEngine_) {
-            copyEngineTo(host_);
+        RunRequest request;
+        try {
+            // First, since reading a set-up asks that engine for the GPUs.
+            if (copyEngine_) {
+                copyEngineTo(host_);
+            }
+            request = chooseModels(invocation);
+        } catch (const HostError& error) {
+            throw std::runtime_error(error.what());
         }
-        RunRequest request = chooseModels(invocation);
         engine_.applyTo(request, setup_.catalog());
         request.prompts = prompts();
         applyRunOptions(request);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "app/cli/terminal.h"
 #include "app/remote/remote_engine.h"
 #include "app/setup/read.h"
 #include "app/setup/saved.h"
@@ -34,13 +35,16 @@ void addSetupFile(Input& input, std::vector<Json>& runs, const std::string& file
     runs.insert(runs.end(), work.setups.front().runs.begin(), work.setups.front().runs.end());
 }
 
-void takeGpusOfHost(Overrides& overrides, const std::string& host, bool countGiven) {
-    std::vector<DeviceDescription> gpus = greetHost(host).devices;
-    std::erase_if(gpus, [](const DeviceDescription& device) { return device.computeCapability == 0; });
-    if (!gpus.empty()) {
-        overrides.gpu = gpus.front().name;
-        overrides.gpus = countGiven ? overrides.gpus : static_cast<int>(gpus.size());
+void takeGpusOfHost(Overrides& overrides, const std::string& host, bool countGiven, const GpuTable& table) {
+    Hello hello = greetHost(host);
+    std::erase_if(hello.devices, [](const DeviceDescription& device) { return device.computeCapability == 0; });
+    if (hello.devices.empty()) {
+        printMessage(fmt::format("{} has no GPU that CUDA can use: {}", host, hello.cudaProblem));
+        return;
     }
+    const DeviceDescription& first = hello.devices.front();
+    overrides.gpu = table.choiceFor(first.name, first.computeCapability, first.memoryBytes);
+    overrides.gpus = countGiven ? overrides.gpus : static_cast<int>(hello.devices.size());
 }
 
 }  // namespace
@@ -65,7 +69,7 @@ std::vector<Option> SetupOptions::with(std::vector<Option> own) {
     return options;
 }
 
-Overrides SetupOptions::overridden(Overrides overrides) const {
+Overrides SetupOptions::overridden(Overrides overrides) {
     overrides.vllm = vllm_.empty() ? overrides.vllm : vllm_;
     overrides.gpu = gpu_.empty() ? overrides.gpu : gpu_;
     overrides.service = service_.empty() ? overrides.service : service_;
@@ -76,7 +80,7 @@ Overrides SetupOptions::overridden(Overrides overrides) const {
         overrides.gpus = static_cast<int>(*gpus_);
     }
     if (!host_->empty() && gpu_.empty()) {
-        takeGpusOfHost(overrides, *host_, gpus_.has_value());
+        takeGpusOfHost(overrides, *host_, gpus_.has_value(), catalog().gpus());
     }
     for (const std::string& package : packages_) {
         const std::vector<std::string_view> parts = splitAt(package, '=');

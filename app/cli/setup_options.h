@@ -32,7 +32,7 @@ public:
     const std::vector<Json>& savedRuns() const { return savedRuns_; }
 
 private:
-    Overrides overridden(Overrides overrides) const;
+    Overrides overridden(Overrides overrides);
 
     std::vector<std::string> files_;
     std::string vllm_;

@@ -1,1 +1,1 @@
-headcheck_library(live PUBLIC model protocol)
+headcheck_library(live PUBLIC protocol verdict)

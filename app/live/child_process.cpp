@@ -9,6 +9,8 @@
 #include <csignal>
 #include <system_error>
 
+#include "engine/support/text.h"
+
 namespace headcheck {
 namespace {
 
@@ -162,6 +164,11 @@ ProcessExit ChildProcess::finish(std::chrono::milliseconds grace) {
     exchange({});
     exit_ = WIFSIGNALED(status) ? ProcessExit{.signal = WTERMSIG(status)} : ProcessExit{.status = WEXITSTATUS(status)};
     return *exit_;
+}
+
+std::string lastLineOf(const std::string& log) {
+    const std::string_view text = trimmed(log);
+    return printable(text.substr(text.rfind('\n') + 1));
 }
 
 }  // namespace headcheck

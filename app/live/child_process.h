@@ -69,4 +69,7 @@ private:
     std::string log_;
 };
 
+/// The last line of a log that is not blank, fit for a terminal.
+std::string lastLineOf(const std::string& log);
+
 }  // namespace headcheck

@@ -27,13 +27,8 @@ constexpr std::chrono::milliseconds kCancelGrace{700};
 constexpr std::chrono::milliseconds kExitGrace{300};
 constexpr std::chrono::milliseconds kWatchInterval{50};
 
-RunError cancelledRun() {
-    return {.kind = ErrorKind::Cancelled, .message = "The run was stopped."};
-}
-
 RunError describeEngineExit(const EngineExit& exit) {
-    const std::string_view log = trimmed(exit.log);
-    const std::string lastLine = printable(log.substr(log.rfind('\n') + 1));
+    const std::string lastLine = lastLineOf(exit.log);
     const std::string how = exit.signal != 0
                                 ? fmt::format("was ended by signal {} ({})", exit.signal, strsignal(exit.signal))
                                 : fmt::format("ended with status {}", exit.status);
@@ -45,6 +40,17 @@ RunError describeEngineExit(const EngineExit& exit) {
 }
 
 }  // namespace
+
+RunError cancelledRun() {
+    return {.kind = ErrorKind::Cancelled, .message = "The run was stopped."};
+}
+
+std::string messageWithAdvice(const RunError& error) {
+    if (error.advice.empty()) {
+        return error.message;
+    }
+    return error.message + (error.message.ends_with('.') ? " " : ". ") + error.advice;
+}
 
 /// Owns the process. Callers leave actions in a queue; everything else happens on one thread.
 class EngineClient::Worker {

@@ -38,6 +38,10 @@ struct EngineListener {
     std::function<void(const Hello&)> onHello;
 };
 
+RunError cancelledRun();
+
+std::string messageWithAdvice(const RunError& error);
+
 /// Talks to one headcheck-engine process, which is started when first needed, and again after it has died. Any thread
 /// may call, and no call waits for the engine. Every request ends in exactly one RunResult or RunError.
 class EngineClient {

@@ -65,10 +65,6 @@ std::optional<RunError> explainRemoteExit(const std::string& host, const EngineE
     return std::nullopt;
 }
 
-[[noreturn]] void throwWithAdvice(const RunError& error) {
-    throw InputError(std::string(trimmed(error.message + ' ' + error.advice)));
-}
-
 }  // namespace
 
 EngineOptions engineOn(const std::string& host) {
@@ -94,7 +90,7 @@ Hello greetHost(const std::string& host) {
     client.connect();
     const auto result = future.get();
     if (const auto* error = std::get_if<RunError>(&result)) {
-        throwWithAdvice(*error);
+        throw HostError(messageWithAdvice(*error));
     }
     return std::get<Hello>(result);
 }
@@ -118,10 +114,10 @@ void copyEngineTo(const std::string& host, const std::stop_token& stop) {
     }
     const ProcessExit exit = copy.finish(1s);
     if (const auto error = explainSshExit(host, exit.status, copy.log())) {
-        throwWithAdvice(*error);
+        throw HostError(messageWithAdvice(*error));
     }
     if (exit.status != 0 || exit.signal != 0) {
-        throw InputError(fmt::format("The engine could not be copied to {}: {}", host, lastLineOf(copy.log())));
+        throw HostError(fmt::format("The engine could not be copied to {}: {}", host, lastLineOf(copy.log())));
     }
 }
 

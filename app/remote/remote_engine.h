@@ -4,14 +4,21 @@
 #include <string>
 
 #include "app/live/engine_client.h"
+#include "engine/support/error.h"
 
 namespace headcheck {
+
+/// The host or its engine was not reached. For a verdict that is bad input; for a run, a failed run.
+class HostError : public InputError {
+public:
+    using InputError::InputError;
+};
 
 /// For an EngineClient whose engine runs on `host`; an empty host is this machine. Where the host has no engine, or one
 /// that does not load, the request ends in ErrorKind::EngineMissing: offer copyEngineTo().
 EngineOptions engineOn(const std::string& host);
 
-/// The host's engine and GPUs. Waits for the connection; throws InputError with the cause and the advice.
+/// The host's engine and GPUs. Waits for the connection; throws HostError with the cause and the advice.
 Hello greetHost(const std::string& host);
 
 /// Copies this machine's engine, its libraries and the demo into ~/.cache/headcheck on the host, where engineOn() looks

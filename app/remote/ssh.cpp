@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "app/live/child_process.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
 
@@ -78,11 +79,6 @@ std::optional<RunError> explainSshExit(const std::string& host, int status, cons
     }
     return error(ErrorKind::ConnectionLost, "The connection was lost to",
                  "What ran there stops by itself and frees the GPU. The next run connects again.");
-}
-
-std::string lastLineOf(const std::string& log) {
-    const std::string_view text = trimmed(log);
-    return printable(text.substr(text.rfind('\n') + 1));
 }
 
 }  // namespace headcheck

@@ -17,7 +17,4 @@ std::vector<std::string> commandOnHost(const std::string& host, const std::strin
 /// What went wrong if it was ssh itself that failed, from its exit status and its standard error.
 std::optional<RunError> explainSshExit(const std::string& host, int status, const std::string& log);
 
-/// The last line that is not blank, fit for a terminal.
-std::string lastLineOf(const std::string& log);
-
 }  // namespace headcheck

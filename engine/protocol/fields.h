@@ -87,6 +87,17 @@ void visitFields(Measurements& value, auto visit) {
     visit("limits", value.limits);
 }
 
+void visitFields(TimedShape& value, auto visit) {
+    visit("name", value.name);
+    visit("queries", value.queries);
+    visit("keys", value.keys);
+    visit("heads", value.heads);
+    visit("kv_heads", value.kvHeads);
+    visit("head_size", value.headSize);
+    visit("causal", value.causal);
+    visit("window", value.window);
+}
+
 void visitFields(RunRequest& value, auto visit) {
     visit("tag", value.tag);
     visit("task", value.task);
@@ -114,6 +125,7 @@ void visitFields(RunRequest& value, auto visit) {
     visit("sweep_axis", value.sweepAxis);
     visit("sweep_values", value.sweepValues);
     visit("only", value.only);
+    visit("shapes", value.shapes);
     visit("search_folders", value.searchFolders);
 }
 

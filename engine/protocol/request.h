@@ -86,6 +86,18 @@ enum class RankPlacement {
     Automatic,  ///< Devices if there are enough; else OneDevice for a checkpoint and OneRank for synthetic weights.
 };
 
+/// One attention call on one sequence in bf16. The queries are the last of the `keys` positions.
+struct TimedShape {
+    std::string name;
+    int queries = 1;
+    int keys = 1;
+    int heads = 1;
+    int kvHeads = 1;
+    int headSize = 64;
+    bool causal = true;
+    int window = 0;  ///< The keys that a query sees, its own included; 0 for all.
+};
+
 struct RunRequest {
     std::string tag;  ///< A newer request replaces a waiting one of the same tag. Empty: replaces none.
     Task task = Task::Generate;
@@ -119,7 +131,8 @@ struct RunRequest {
     SweepAxis sweepAxis = SweepAxis::Context;
     std::vector<int> sweepValues;  ///< Empty: a default range.
 
-    std::vector<std::string> only;  ///< For a benchmark: the rows whose names contain one of these. Empty: all.
+    std::vector<std::string> only;   ///< For a benchmark: the rows whose names contain one of these. Empty: all.
+    std::vector<TimedShape> shapes;  ///< For BenchAttention, in place of its own: a row for each backend on each.
     std::vector<std::string> searchFolders;
 };
 

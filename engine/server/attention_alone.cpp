@@ -55,15 +55,15 @@ RunResult timeAttentionAlone(ModelStore& store, const RunRequest& request, const
     const Prompt prompt = request.prompts.empty() ? Prompt{} : request.prompts.front();
     const int given = prompt.tokenIds.empty() ? prompt.length : static_cast<int>(prompt.tokenIds.size());
     const int context = given > 0 ? given : device.facts().kind == kernels::DeviceKind::Cuda ? 4096 : 128;
-    RunResult result{.info = {.device = device.hardware().name,
-                              .asGpu = request.asGpu.name,
-                              .weights = "synthetic",
-                              .attentionOnly = true,
-                              .layers = static_cast<int>(model.spec.layers.size()),
-                              .ranks = request.ranks,
-                              .batch = std::max(request.batch, 1),
-                              .promptTokens = context,
-                              .notes = {"Only attention ran, on random tensors of each layer kind's shape."}}};
+    RunResult result{.info = RunInfo{.device = device.hardware().name,
+                                     .asGpu = request.asGpu.name,
+                                     .weights = "synthetic",
+                                     .attentionOnly = true,
+                                     .layers = static_cast<int>(model.spec.layers.size()),
+                                     .ranks = request.ranks,
+                                     .batch = std::max(request.batch, 1),
+                                     .promptTokens = context,
+                                     .notes = {"Only attention ran, on random tensors of each layer kind's shape."}}};
     if (model.spec.hasSinks || model.spec.attentionSoftCap > 0) {
         result.info.notes.emplace_back("The model's attention sinks or soft cap are left out.");
     }

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "engine/measure/attention_bench.h"
 #include "engine/measure/statistics.h"
@@ -43,9 +44,9 @@ bool isAskedFor(std::string_view name, const std::vector<std::string>& only) {
 }
 
 RunRequest benchStepRequest(const BenchStep& step, const RunRequest& given) {
-    return {.target = {.origin = WeightOrigin::Synthetic,
-                       .config = step.experts ? gemma26bConfig() : gemma31bConfig(step.encoding)},
-            .drafter = {.origin = step.drafts > 0 ? WeightOrigin::Synthetic : WeightOrigin::None},
+    return {.target = ModelChoice{.origin = WeightOrigin::Synthetic,
+                                  .config = step.experts ? gemma26bConfig() : gemma31bConfig(step.encoding)},
+            .drafter = ModelChoice{.origin = step.drafts > 0 ? WeightOrigin::Synthetic : WeightOrigin::None},
             .draftTokens = step.drafts,
             .device = given.device,
             .asGpu = given.asGpu,
@@ -87,24 +88,55 @@ double timeBenchStep(ModelStore& store, const BenchStep& step, const RunRequest&
     return draftMs + phaseMs(Phase::Verify, run.timing.verifyMs);
 }
 
-RunResult startBenchmark(ModelStore& store, const RunRequest& request, const RunChannel& channel) {
-    const kernels::Device& device = store.devices().first(request);
-    if (device.facts().kind != kernels::DeviceKind::Cuda) {
+void requireGpu(ModelStore& store, const RunRequest& request) {
+    if (store.devices().first(request).facts().kind != kernels::DeviceKind::Cuda) {
         throw RunFailure(ErrorKind::Refused, "The benchmarks need a GPU.",
                          "`headcheck run` times a model on the CPU too.");
     }
-    RunResult result{.info = {.device = device.hardware().name,
-                              .asGpu = request.asGpu.name,
-                              .weights = "synthetic",
-                              .extrapolated = request.slicing == Slicing::Always,
-                              .ranks = request.ranks}};
+}
+
+RunResult startBenchmark(ModelStore& store, const RunRequest& request, const RunChannel& channel) {
+    RunResult result{.info = RunInfo{.device = store.devices().first(request).hardware().name,
+                                     .asGpu = request.asGpu.name,
+                                     .weights = "synthetic",
+                                     .extrapolated = request.slicing == Slicing::Always,
+                                     .ranks = request.ranks}};
     channel.report(result.info);
     return result;
+}
+
+BenchRow attentionRow(std::string_view name, const AttentionTiming& timing) {
+    BenchRow row{
+        .name = std::string(name), .backend = std::string(kernels::nameOf(timing.backend)), .refusal = timing.refusal};
+    if (row.refusal.empty()) {
+        row.ms = timing.microseconds / 1000;
+        row.nmse = timing.nmse;
+    }
+    return row;
+}
+
+/// On a GPU, `reference` is the yardstick and not a contender.
+std::vector<BenchRow> timeEveryBackend(kernels::Device& device, const TimedShape& call) {
+    AttentionBench bench(device, {.queries = call.queries,
+                                  .keys = call.keys,
+                                  .queryHeads = call.heads,
+                                  .kvHeads = call.kvHeads,
+                                  .headSize = call.headSize,
+                                  .mask = {.causal = call.causal, .window = call.window},
+                                  .scale = 1 / std::sqrt(static_cast<float>(call.headSize))});
+    std::vector<BenchRow> rows;
+    for (const kernels::AttentionBackend backend : kernels::kAttentionBackends) {
+        if ((backend == kernels::AttentionBackend::Reference) != device.attentionDevice().cuda) {
+            rows.push_back(attentionRow(call.name, bench.time(backend)));
+        }
+    }
+    return rows;
 }
 
 }  // namespace
 
 RunResult benchSteps(ModelStore& store, const RunRequest& request, const RunChannel& channel) {
+    requireGpu(store, request);
     RunResult result = startBenchmark(store, request, channel);
     const RunChannel quiet{.cancelled = channel.cancelled};
     for (const BenchStep& step : kBenchSteps) {
@@ -127,23 +159,26 @@ RunResult benchSteps(ModelStore& store, const RunRequest& request, const RunChan
 }
 
 RunResult benchAttention(ModelStore& store, const RunRequest& request, const RunChannel& channel) {
+    if (request.shapes.empty()) {
+        requireGpu(store, request);
+    }
     RunResult result = startBenchmark(store, request, channel);
     store.unload();
+    for (const TimedShape& call : request.shapes) {
+        channel.report(Progress{call.name, static_cast<double>(&call - request.shapes.data()) /
+                                               static_cast<double>(request.shapes.size())});
+        for (const BenchRow& row : timeEveryBackend(store.devices().first(request), call)) {
+            channel.report(result.rows.emplace_back(row));
+        }
+    }
     std::vector<std::string> names;
     for (const AttentionShape& shape : attentionShapes()) {
-        if (isAskedFor(shape.name, request.only)) {
+        if (request.shapes.empty() && isAskedFor(shape.name, request.only)) {
             names.emplace_back(shape.name);
         }
     }
     const auto addRow = [&](const AttentionShape& shape, const AttentionTiming& timing) {
-        BenchRow row{.name = std::string(shape.name),
-                     .backend = std::string(kernels::nameOf(timing.backend)),
-                     .refusal = timing.refusal};
-        if (row.refusal.empty()) {
-            row.ms = timing.microseconds / 1000;
-            row.nmse = timing.nmse;
-        }
-        channel.report(result.rows.emplace_back(row));
+        channel.report(result.rows.emplace_back(attentionRow(shape.name, timing)));
     };
     for (const std::string& name : names) {
         channel.report(Progress{name, static_cast<double>(result.rows.size()) / static_cast<double>(names.size())});

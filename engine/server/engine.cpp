@@ -29,6 +29,15 @@ void requireWithin(std::string_view name, double value, double least, double mos
     }
 }
 
+void checkShape(const TimedShape& shape) {
+    requireWithin("A shape's keys", shape.keys, 1, 1 << 20);
+    requireWithin("A shape's queries", shape.queries, 1, std::min(shape.keys, 1 << 14));
+    requireWithin("A shape's heads", shape.heads, 1, 256);
+    requireWithin("A shape's KV heads", shape.kvHeads, 1, shape.heads);
+    requireWithin("A shape's head size", shape.headSize, 1, 1024);
+    requireWithin("A shape's window", shape.window, 0, kMaxSequenceTokens * 8);
+}
+
 void checkRequest(const RunRequest& request) {
     const auto sequences = static_cast<double>(std::max<std::int64_t>({request.batch, std::ssize(request.prompts), 1}));
     requireWithin("The batch", request.batch < 0 ? request.batch : sequences, 1, kMaxBatch);
@@ -56,6 +65,7 @@ void checkRequest(const RunRequest& request) {
     for (const int value : request.sweepValues) {
         requireWithin("A value of the sweep", value, 1, mostOnAxis[static_cast<int>(request.sweepAxis)]);
     }
+    std::ranges::for_each(request.shapes, checkShape);
     backendNamed(request.attention);
     backendNamed(request.drafterAttention.empty() ? "auto" : request.drafterAttention);
 }

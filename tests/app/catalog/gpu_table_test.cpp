@@ -37,6 +37,16 @@ private slots:
         QTest::newRow("6000 Ada") << "RTX 6000 Ada Generation" << false;
     }
 
+    void takesAGpuAsCudaDescribesIt() {
+        QCOMPARE(table_.choiceFor("NVIDIA GeForce RTX 3090", 86, 24135 * kMib), "NVIDIA GeForce RTX 3090");
+        for (const std::string name : {"NVIDIA Z9", "NVIDIA GeForce RTX 4090"}) {
+            const Gpu gpu = table_.find(table_.choiceFor(name, 89, 48500 * kMib)).gpu;
+            QCOMPARE(gpu.name, name);
+            QCOMPARE(gpu.capability, 89);
+            QVERIFY(std::abs(gpu.memoryBytes / kMib - 48500) < 4);
+        }
+    }
+
     void findsLooseNames() {
         QFETCH(QString, name);
         QFETCH(bool, noted);

@@ -91,6 +91,19 @@ private slots:
         QVERIFY(line.find("hunter2") == std::string::npos);
     }
 
+    void kernelTimesSurviveAFile() {
+        const KernelTimes times{"H100",
+                                "",
+                                {{"target.full", "decode_8k", "TRITON_ATTN", 71.5, 2e-6},
+                                 {"target.full", "decode_8k", "cudnn", 0, 0, "head size", true}},
+                                "It died."};
+        const Json json = toJson(times);
+        QCOMPARE(json["kernels"].size(), 1U);
+        QCOMPARE(json["own_kernels"][0].value("failure", ""), "head size");
+        QCOMPARE(dumpJson(toJson(kernelTimesFromJson(json))), dumpJson(json));
+        VERIFY_CONTAINS(test::errorOf([] { kernelTimesFromJson({{"device", 5}}); }), "cannot be read");
+    }
+
     void timesOneGpusShareOfEachKind() {
         const Json problems = timingProblems(resolve(gemma("-tp 2"), catalog_));
         QCOMPARE(problems.size(), 6U);

@@ -1,5 +1,7 @@
 #include "app/live/engine_client.h"
 
+#include <sys/resource.h>
+
 #include <condition_variable>
 #include <csignal>
 #include <map>
@@ -109,6 +111,26 @@ private slots:
         QCOMPARE(watched.endOf(hung), "cancelled: The run was stopped.");
         QCOMPARE(watched.endOf(next), "result");
         QCOMPARE(kill(process, 0), -1);
+    }
+
+    void runsAgainAfterItsMemoryRanOut() {
+#ifdef __SANITIZE_ADDRESS__
+        QSKIP("AddressSanitizer ends a process whose mappings are refused");
+#endif
+        WatchedClient watched;
+        QCOMPARE(watched.endOf(watched.client.submit(tinyRun(2))), "result");
+        const int process = watched.client.processId();
+        // The engine's estimate goes by the machine's free memory, so it starts the request, and an allocation fails.
+        RunRequest larger = tinyRun(2);
+        larger.target.config.update({{"vocab_size", 1 << 17}, {"hidden_size", 512}});
+        rlimit before{};
+        QCOMPARE(prlimit(process, RLIMIT_DATA, nullptr, &before), 0);
+        const rlimit tight{1, before.rlim_max};
+        QCOMPARE(prlimit(process, RLIMIT_DATA, &tight, nullptr), 0);
+        VERIFY_CONTAINS(watched.endOf(watched.client.submit(larger)), "out_of_memory: ");
+        QCOMPARE(prlimit(process, RLIMIT_DATA, &before, nullptr), 0);
+        QCOMPARE(watched.endOf(watched.client.submit(tinyRun(2))), "result");
+        QCOMPARE(watched.client.processId(), process);
     }
 
     void noticesSilence() {

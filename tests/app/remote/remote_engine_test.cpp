@@ -121,6 +121,31 @@ private slots:
         VERIFY_CONTAINS(test::errorOf([] { greetHost("box"); }), "lacks a library: headcheck-engine: error while");
     }
 
+    void judgesOnTheHostsGpus() {
+        const auto judgedOn = [&](const std::string& name) {
+            const Json gpu{
+                {"id", "cuda:0"}, {"name", name}, {"compute_capability", 86}, {"memory_bytes", 24135LL << 20}};
+            const Json hello{{"type", "hello"}, {"protocol", 1}, {"devices", {gpu, gpu}}};
+            installEngine("echo '" + dumpJson(hello) + "'; cat");
+            return answerTo({"check", "--host", "box", "--vllm", "0.19.1", "--offline", "--no-fixes", "--json", "--",
+                             "vllm", "serve", "google/gemma-4-31B-it"});
+        };
+        for (const std::string name : {"NVIDIA GeForce RTX 3090", "NVIDIA Z9"}) {
+            const Json answer = judgedOn(name);
+            QCOMPARE(answer.value("error", ""), "");
+            QCOMPARE(answer.at("setup").value("gpu", ""), name);
+            QCOMPARE(answer.at("setup").value("gpus", 0), 2);
+        }
+    }
+
+    void aRefusedLoginIsAFailedRun() {
+        const QString program = QString::fromStdString(programDir() / "headcheck");
+        const QStringList setup{"--host", "stranger", "--offline", "--", "vllm", "serve", "google/gemma-4-31B-it"};
+        QCOMPARE(QProcess::execute(program, {"run", "--host", "stranger"}), 1);
+        QCOMPARE(QProcess::execute(program, QStringList{"run"} + setup), 1);
+        QCOMPARE(QProcess::execute(program, QStringList{"check"} + setup), 2);
+    }
+
     void copiesAMissingEngine() {
         std::filesystem::remove(installedEngine());
         if (!std::filesystem::exists("/bin/headcheck-engine")) {

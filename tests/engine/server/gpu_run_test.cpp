@@ -1,4 +1,5 @@
 #include "kernels/devices/devices.h"
+#include "kernels/errors.h"
 #include "tests/engine/server/run_checks.h"
 
 namespace headcheck {
@@ -29,6 +30,32 @@ private slots:
         };
         const std::size_t before = freeAfter(20);
         QCOMPARE(freeAfter(200), before);
+    }
+
+    void outlivesLosingTheMemoryInMidRequest() {
+        const std::unique_ptr<kernels::Device> rival = kernels::openDevice(kernels::DeviceKind::Cuda);
+        std::vector<kernels::Buffer> taken;
+        const auto takeAll = [&](const RunEvent& event) {
+            for (std::size_t bytes = rival->freeBytes(); std::holds_alternative<Progress>(event) && bytes > 1 << 20;) {
+                try {
+                    taken.push_back(rival->allocate(bytes));
+                } catch (const kernels::OutOfMemory&) {
+                    bytes /= 2;
+                }
+            }
+        };
+        const RunResult before = run(fixtureRequest("gemma4-dense", "dflash-zlab", {200}, 6));
+        RunRequest large = fixtureRequest("gemma4-26b", "", {2000}, 2);
+        large.batch = 64;
+        try {
+            run(large, {.send = takeAll});
+            QFAIL("the run found memory");
+        } catch (const RunFailure& failure) {
+            QCOMPARE(failure.error().kind, ErrorKind::OutOfMemory);
+        }
+        taken.clear();
+        const RunResult after = run(fixtureRequest("gemma4-dense", "dflash-zlab", {200}, 6));
+        QCOMPARE(after.sequences[0].tokens, before.sequences[0].tokens);
     }
 
     void keepsToAnotherCard() {

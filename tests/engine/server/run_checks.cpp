@@ -340,6 +340,18 @@ void RunChecks::namesTheLayerOfANan() {
     VERIFY_CONTAINS(test::errorOf<RunFailure>([&] { run(request); }), "in layer 1 (target.sliding)");
 }
 
+void RunChecks::timesGivenShapes() {
+    RunRequest request{.task = Task::BenchAttention, .shapes = {{"block", 8, 77, 4, 2, 128, false, 30}}};
+    const std::vector<BenchRow> rows = run(request).rows;
+    const auto timed = std::ranges::find(rows, device_ == "cpu" ? "reference" : "portable", &BenchRow::backend);
+    QCOMPARE(rows.size(), device_ == "cpu" ? 1U : 3U);
+    QVERIFY(timed != rows.end() && timed->name == "block");
+    QVERIFY(timed->ms.value_or(0) > 0 && timed->nmse.value_or(1) < 1e-5);
+
+    request.shapes[0].queries = 78;
+    VERIFY_CONTAINS(test::errorOf<RunFailure>([&] { run(request); }), "queries must lie between 1 and 77");
+}
+
 void RunChecks::timesAttentionOfAnotherArchitecture() {
     RunRequest request{.target = {.origin = WeightOrigin::Synthetic}, .prompts = {{.length = 70}}};
     request.target.config =

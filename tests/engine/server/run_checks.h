@@ -42,6 +42,7 @@ private slots:
     void extrapolatesASlice();
     void namesTheLayerOfANan();
     void timesAttentionOfAnotherArchitecture();
+    void timesGivenShapes();
 
 private:
     std::string device_;
