@@ -130,6 +130,7 @@ private:
                          : "r"(queries() + fragmentOffset(step))
                          : "memory");
         }
+        __syncwarp();  // An item without keys goes straight on to fetch the next queries over these.
     }
 
     __device__ __forceinline__ void beginTurn() const { meetAt(kTurnBarrier + side_, 2 * kWarpgroup); }
