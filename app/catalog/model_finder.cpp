@@ -8,6 +8,7 @@
 #include "app/catalog/hub.h"
 #include "app/catalog/model_names.h"
 #include "engine/model/hub_cache.h"
+#include "engine/support/python_json.h"
 #include "engine/support/text.h"
 
 namespace headcheck {
@@ -30,7 +31,7 @@ std::filesystem::path withHomeExpanded(const std::string& name) {
 
 Model modelOnHub(const std::string& id, const std::string& configText) {
     const std::string source = id + "/config.json";
-    Json config = parseJson(configText, source);
+    Json config = parsePythonJson(configText, source);
     // Older ModelOpt checkpoints, which say so in their names, keep their quantization in a file of its own.
     const bool namedQuantized = containsText(lowerCase(id), "fp4") || containsText(lowerCase(id), "fp8");
     if (namedQuantized && config.is_object() && !config.contains("quantization_config")) {

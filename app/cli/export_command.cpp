@@ -3,12 +3,15 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <filesystem>
+#include <fstream>
 
 #include "app/catalog/release.h"
 #include "app/cli/commands.h"
 #include "app/cli/setup_options.h"
 #include "app/cli/terminal.h"
 #include "app/setup/edit.h"
+#include "app/setup/saved.h"
 #include "app/setup/write.h"
 #include "app/verdict/check.h"
 #include "engine/support/error.h"
@@ -34,11 +37,15 @@ public:
 
     ExitStatus run(const Invocation& invocation) override {
         Setup setup = setup_.read(invocation);
+        std::string applied;
         if (fix_) {
-            setup = fixed(setup);
+            const Fix fix = chosenFix(setup);
+            setup = fix.setup;
+            applied = fix.summary;
         }
         const std::string text = form_ == "same" ? editedText(setup) : written(setup);
         if (!output_.empty()) {
+            requireNothingLost(setup, text);
             writeFileAtomically(output_, text);
         }
         if (invocation.json) {
@@ -50,20 +57,41 @@ public:
         } else if (output_.empty()) {
             printBytes(text);
         }
+        if (fix_) {
+            printMessage("Applied: " + applied);
+        }
         return ExitStatus::Done;
     }
 
 private:
-    Setup fixed(const Setup& setup) {
+    Fix chosenFix(const Setup& setup) {
         const Check result = check(setup, setup_.catalog());
         const auto count = static_cast<std::int64_t>(result.fixes.size());
         if (*fix_ < 1 || *fix_ > count) {
             throw InputError(count == 0 ? fmt::format("--fix {}: there is no fix; `headcheck check` says why", *fix_)
                                         : fmt::format("--fix {}: the fixes are numbered 1 to {}", *fix_, count));
         }
-        const Fix& fix = result.fixes[*fix_ - 1];
-        printMessage("Applied: " + fix.summary);
-        return fix.setup;
+        return result.fixes[*fix_ - 1];
+    }
+
+    void requireNothingLost(const Setup& setup, const std::string& text) const {
+        std::error_code ignored;
+        if (!std::filesystem::is_regular_file(output_, ignored)) {
+            return;
+        }
+        std::string start(1024, ' ');
+        std::ifstream(output_).read(start.data(), std::ssize(start));
+        if (isSavedWork(start)) {
+            throw InputError(fmt::format("{} holds saved work, which an export would replace", output_));
+        }
+        const std::vector<Source>& sources = setup.input().sources;
+        for (std::size_t index = 0; form_ == "same" && sources.size() > 1 && index < sources.size(); ++index) {
+            if (std::filesystem::equivalent(sources[index].name, output_, ignored) &&
+                editedInput(setup).sources[index].bytes != text) {
+                throw InputError(
+                    fmt::format("{} would get the text of another file; leave out -o to see what changes", output_));
+            }
+        }
     }
 
     std::string written(const Setup& setup) {

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdlib>
 #include <filesystem>
 #include <string>
@@ -43,6 +44,7 @@ ExitStatus openWindow(const std::vector<std::string>& files) {
 }  // namespace headcheck
 
 int main(int argc, char** argv) {
+    std::signal(SIGXFSZ, SIG_IGN);  // A write past `ulimit -f` then fails as it does on a full disk.
     const std::vector<std::string> arguments(argv + 1, argv + argc);
     const bool wantsWindow = arguments.empty() || (arguments.size() == 1 && arguments.front().ends_with(".headcheck"));
     return static_cast<int>(wantsWindow ? headcheck::openWindow(arguments) : headcheck::runCommandLine(arguments));

@@ -22,11 +22,18 @@ void addSetupFile(Input& input, std::vector<Json>& runs, const std::string& file
     std::string bytes = file == "-" ? readStandardInput() : readFile(file);
     const std::string name = file == "-" ? "standard input" : file;
     if (!isSavedWork(bytes)) {
+        std::size_t total = bytes.size();
+        for (const Source& source : input.sources) {
+            total += source.bytes.size();
+        }
+        if (total > kMaxTextBytes) {
+            throw InputError(fmt::format("{}: with it, the texts are more than {} MB", name, kMaxTextBytes >> 20));
+        }
         input.sources.push_back({name, std::move(bytes)});
         return;
     }
     const SavedWork work = parseSavedWork(bytes, name);
-    if (work.setups.empty()) {
+    if (work.setups.empty() || work.setups.front().input.sources.empty()) {
         throw InputError(name + " holds no set-up.");
     }
     const Input& saved = work.setups.front().input;

@@ -151,7 +151,6 @@ bool isInEffect(const Setup& read, const Change& change, const Setup& wanted) {
     case Change::Kind::Package:
         return read.packages == wanted.packages;
     default:
-
         return read.model == wanted.model && withSortedKeys(read.args) == withSortedKeys(wanted.args) &&
                read.environment == wanted.environment && read.unknownWords.size() == wanted.unknownWords.size() &&
                complaints(read) <= complaints(wanted);

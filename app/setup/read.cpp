@@ -196,9 +196,13 @@ void settleModel(Origin& origin, Setup& setup, const std::vector<YamlError>& yam
         throw InputError(origin.page.errorAt(origin.launch.offset, "the launch names no model"));
     }
     if (setup.logged.error.empty()) {
-        throw InputError(origin.page.errorAt(0,
-                                             "found no vLLM launch: give a command, a compose file, a manifest, a "
-                                             "unit, a script, a log or a config.json"));
+        const auto& listed = origin.surroundings.listedGpus;
+        const std::string lack =
+            listed.empty() ? "found no vLLM launch: give"
+                           : origin.concealer.text(fmt::format("found the GPUs ({} x {}), but no vLLM launch: add",
+                                                               listed.size(), listed.begin()->second.name));
+        throw NoLaunch(origin.page.errorAt(
+            0, lack + " a command, a compose file, a manifest, a unit, a script, a log or a config.json"));
     }
 }
 

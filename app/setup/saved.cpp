@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cstdint>
+
 #include "app/setup/secrets.h"
 #include "app/setup/text/regex.h"
 #include "engine/support/error.h"
@@ -12,6 +14,8 @@ namespace headcheck {
 using namespace pasted;
 
 namespace {
+
+constexpr int kMaxGpus = 4096;
 
 void redactStrings(Json& value) {
     if (value.is_string()) {
@@ -43,48 +47,72 @@ Json savedJsonOf(const SavedSetup& setup) {
             {"runs", runs}};
 }
 
-SavedSetup savedSetupOf(const Json& json) {
-    SavedSetup setup{.name = json.value("name", ""), .runs = json.value("runs", std::vector<Json>{})};
-    for (const Json& source : json.at("sources").get_ref<const Json::array_t&>()) {
-        setup.input.sources.push_back({source.value("name", ""), source.at("text").get<std::string>()});
+/// The value under `key`, which must be of the type of `fallback`.
+Json savedPart(const Json& holder, const std::string& key, Json fallback, std::string_view damaged,
+               bool needed = false) {
+    const auto found = holder.find(key);
+    if (found == holder.end() ? needed : found->type() != fallback.type()) {
+        throw InputError(fmt::format(R"({}: "{}" must be a JSON {})", damaged, key, fallback.type_name()));
     }
-    const Json overrides = json.value("overrides", Json::object());
-    const Json gpus = overrides.value("gpus", Json());
-    setup.input.overrides = {overrides.value("vllm", ""), overrides.value("gpu", ""),
-                             gpus.is_null() ? std::nullopt : std::optional(gpus.get<int>()),
-                             overrides.value("packages", std::map<std::string, std::string>{}),
-                             overrides.value("service", "")};
+    return found == holder.end() ? fallback : *found;
+}
+
+Overrides savedOverridesOf(const Json& json, std::string_view damaged) {
+    Overrides overrides;
+    overrides.vllm = savedPart(json, "vllm", "", damaged).get<std::string>();
+    overrides.gpu = savedPart(json, "gpu", "", damaged).get<std::string>();
+    overrides.service = savedPart(json, "service", "", damaged).get<std::string>();
+    if (const Json gpus = json.value("gpus", Json()); !gpus.is_null()) {
+        if (!gpus.is_number_unsigned() || gpus.get<std::uint64_t>() < 1 || gpus.get<std::uint64_t>() > kMaxGpus) {
+            throw InputError(fmt::format(R"({}: "gpus" must be a number from 1 to {})", damaged, kMaxGpus));
+        }
+        overrides.gpus = gpus.get<int>();
+    }
+    const Json packages = savedPart(json, "packages", Json::object(), damaged);
+    for (const auto& [name, version] : packages.items()) {
+        overrides.packages[name] = savedPart({{name, version}}, name, "", damaged).get<std::string>();
+    }
+    return overrides;
+}
+
+SavedSetup savedSetupOf(const Json& json, std::string_view damaged) {
+    SavedSetup setup;
+    setup.name = savedPart(json, "name", "", damaged).get<std::string>();
+    setup.runs = savedPart(json, "runs", Json::array(), damaged).get<std::vector<Json>>();
+    for (const Json& entry : savedPart(json, "sources", Json::array(), damaged, true)) {
+        Source& source = setup.input.sources.emplace_back();
+        source.name = savedPart(entry, "name", "", damaged).get<std::string>();
+        source.bytes = savedPart(entry, "text", "", damaged, true).get<std::string>();
+    }
+    setup.input.overrides = savedOverridesOf(savedPart(json, "overrides", Json::object(), damaged), damaged);
     return setup;
 }
 
 }  // namespace
 
 bool isSavedWork(std::string_view bytes) {
-    static const Regex start(R"(\A(?:\xef\xbb\xbf)?\s*+\{(?=[\s\S]*"format"\s*:))");
-    static const Regex mark(R"("application"\s*:\s*"headcheck")");
-    return start.occursIn(bytes.substr(0, 512)) && mark.occursIn(bytes.substr(0, 512));
+    static const Regex start(
+        R"re(\A(?:\xef\xbb\xbf)?\s*+\{[\s\S]*?(?:"application"\s*:\s*"headcheck"|"setups"\s*:\s*\[))re");
+    return start.occursIn(bytes.substr(0, 512));
 }
 
 SavedWork parseSavedWork(std::string_view bytes, std::string_view source) {
     const Json json = parseJson(bytes, source);
-    if (!json.is_object() || json.value("application", Json()) != "headcheck" ||
-        !json.value("format", Json()).is_number_integer()) {
-        throw InputError(fmt::format("{}: not a Headcheck file", source));
+    if (!json.is_object() || json.value("application", Json()) != "headcheck") {
+        throw InputError(fmt::format(R"({}: not a Headcheck file: its "application" is not "headcheck")", source));
     }
-    if (json["format"] > kSavedFormat) {
+    if (!json.value("format", Json()).is_number_unsigned() || json["format"] == 0) {
+        throw InputError(fmt::format(R"({}: its "format" must be a whole number from 1)", source));
+    }
+    if (json["format"].get<std::uint64_t>() > kSavedFormat) {
         throw InputError(fmt::format(
             "{}: saved by a newer Headcheck in format {}, and this one reads up to format {}; upgrade to open it",
             source, dumpJson(json["format"]), kSavedFormat));
     }
     SavedWork work;
-    try {
-        for (const Json& setup : json.at("setups").get_ref<const Json::array_t&>()) {
-            work.setups.push_back(savedSetupOf(setup));
-        }
-    } catch (const Json::exception& error) {
-        const std::string_view cause = error.what();
-        throw InputError(fmt::format("{}: set-up {} is damaged: {}", source, work.setups.size() + 1,
-                                     cause.substr(cause.find("] ") + 2)));
+    for (const Json& setup : savedPart(json, "setups", Json::array(), fmt::format("{} is damaged", source), true)) {
+        work.setups.push_back(
+            savedSetupOf(setup, fmt::format("{}: set-up {} is damaged", source, work.setups.size() + 1)));
     }
     return work;
 }

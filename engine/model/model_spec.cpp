@@ -6,6 +6,8 @@
 
 #include "engine/model/config_parts.h"
 #include "engine/support/error.h"
+#include "engine/support/files.h"
+#include "engine/support/python_json.h"
 
 namespace headcheck {
 namespace {
@@ -178,7 +180,8 @@ ModelSpec readModelSpec(const Json& config, std::string_view source) {
 }
 
 Json readModelConfig(const std::filesystem::path& folder) {
-    Json config = readJsonFile(folder / "config.json");
+    const std::filesystem::path file = folder / "config.json";
+    Json config = parsePythonJson(readFile(file), file.string());
     const std::filesystem::path beside = folder / "hf_quant_config.json";
     std::error_code ignored;
     if (config.is_object() && !config.contains("quantization_config") && std::filesystem::exists(beside, ignored)) {

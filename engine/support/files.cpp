@@ -62,8 +62,9 @@ std::string readStandardInput(std::size_t maxBytes) {
 void writeFileAtomically(const std::filesystem::path& path, std::string_view bytes) {
     struct stat old{};
     const bool exists = stat(path.c_str(), &old) == 0;
-    if (exists && !S_ISREG(old.st_mode)) {  // A device or a pipe, such as /dev/stdout, must not be replaced.
-        const Descriptor stream(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+    // A device or a pipe must not be replaced, nor the file that the shell has opened as /dev/stdout.
+    if (exists && (!S_ISREG(old.st_mode) || path.parent_path() == "/dev" || path.parent_path() == "/dev/fd")) {
+        const Descriptor stream(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
         if (!stream || !writeAll(stream.get(), bytes)) {
             failOn("write", path.string());
         }

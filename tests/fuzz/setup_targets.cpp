@@ -7,6 +7,7 @@
 #include "app/setup/write.h"
 #include "app/verdict/check.h"
 #include "engine/model/quantized_modules.h"
+#include "engine/support/python_json.h"
 #include "tests/fuzz/targets.h"
 
 namespace headcheck::fuzz {
@@ -80,7 +81,7 @@ void config(std::string_view bytes) {
                                         launchOf("vllm serve google/gemma-4-31B-it --speculative-config.model a/b "
                                                  "--speculative-config.num_speculative_tokens 7",
                                                  "0.26.0", "H200")};
-    const auto json = std::make_shared<const Json>(parseJson(bytes, "config.json"));
+    const auto json = std::make_shared<const Json>(parsePythonJson(bytes, "config.json"));
     const ModelSpec spec = readModelSpec(*json);
     QuantizedModules(spec).contains("layers.0.mlp.up_proj");
     Setup setup = launches[spec.drafter ? 3 : bytes.size() % 3];

@@ -209,6 +209,9 @@ private:
                 ways.push_back(entryInsertion(page_, launch_.settings, "no-" + name_, true, notation()));
             }
         }
+        if (launch_.addWords) {
+            return {launch_.addWords(page_, wordsFor(value))};
+        }
         std::vector<const Word*> anchors;
         for (const Word& word : launch_.words) {
             const auto goes = [&](const Occurrence& occurrence) { return spanOf(occurrence).holds(word.span.begin); };

@@ -31,8 +31,8 @@ TextEdits insertAt(std::size_t offset, std::string text) {
 
 std::string spelledWords(const Page& page, const Word& like, const std::vector<std::string>& words) {
     std::string separator = like.syntax == Syntax::FlowItem ? ", " : " ";
-    if (like.syntax == Syntax::BlockItem) {
-        separator = "\n" + indentAt(page, like.span.begin) + "- ";
+    if (like.syntax == Syntax::BlockItem || like.syntax == Syntax::Line) {
+        separator = "\n" + indentAt(page, like.span.begin) + (like.syntax == Syntax::Line ? "" : "- ");
     }
     std::string text;
     for (const std::string& word : words) {
@@ -114,8 +114,9 @@ TextEdits insertion(const Page& page, const Word& after, const std::vector<std::
     static const Regex flagLine(R"(\A[ \t]*+--?[A-Za-z])");
     const std::string text = spelledWords(page, after, words);
     const std::string indent = indentAt(page, after.span.begin);
-    if (after.syntax == Syntax::BlockItem) {
-        return insertAt(page.lineAt(after.span.end).end, "\n" + indent + "- " + text);
+    if (after.syntax == Syntax::BlockItem || after.syntax == Syntax::Line) {
+        return insertAt(page.lineAt(after.span.end).end,
+                        "\n" + indent + (after.syntax == Syntax::Line ? "" : "- ") + text);
     }
     if (after.syntax == Syntax::FlowItem || !flagLine.occursIn(page.text(page.lineAt(after.span.begin)))) {
         return insertAt(after.span.end, (after.syntax == Syntax::FlowItem ? ", " : " ") + text);

@@ -18,7 +18,13 @@ std::optional<std::size_t> serverWordsFrom(const std::vector<Word>& words, std::
     static const Regex program(
         R"((?:\A|[/\\])vllm(?:\.exe)?\z|\Avllm\.entrypoints\.cli\.main\z|\A<unset:\S*(?i:vllm)\S*>\z)");
     static const Regex module(R"(\Avllm\.entrypoints\.[\w.]*api_server\z|vllm/entrypoints/[\w/]*api_server\.py\z)");
-    if (module.occursIn(words[index].text())) {
+    // `apptainer run IMAGE` goes to the image's entry point.
+    static const Regex image(R"(\Adocker://\S*vllm-openai|vllm[^/]*\.sif\z)");
+    const auto isRun = [](const Word& word) { return word.text() == "run"; };
+    if (module.occursIn(words[index].text()) ||
+        (image.occursIn(words[index].text()) && std::any_of(words.begin(), words.begin() + index, isRun) &&
+         index + 1 < words.size() && words[index + 1].text() != "vllm" &&
+         !words[index + 1].text().starts_with("python"))) {
         return index + 1;
     }
     const bool serves = index + 1 < words.size() && words[index + 1].text() == "serve";

@@ -83,7 +83,7 @@ void readMentionedGpu(Scan& scan) {
     constexpr std::array<std::string_view, 9> kNumbers{"",     "one", "two",   "three", "four",
                                                        "five", "six", "seven", "eight"};
     static const Regex mention(
-        R"((?i)(?:\b(\d{1,2}) ?(?:x|\*|\xc3\x97) ?|\b(one|two|three|four|six|eight|dual|single|quad) |\bGPUs?\**:\** *|\bon (?:an?|my|our|the) |gpu:(?=\w+:\d)))"
+        R"((?i)(?:\b(\d{1,2}) ?(?:x|\*|\xc3\x97) ?|\b(one|two|three|four|six|eight|dual|single|quad) |\bGPUs?\**:\** *|\bon (?:an?|my|our|the) |(?:gpu:|--gpus[\w-]*=)(?=\w+:\d)|accelerators: \{?))"
         R"((?:NVIDIA )?((?:GeForce )?RTX ?(?:PRO ?|A)?\d{4}(?: ?Ti| Super| Ada)?|[345]0[6-9]0(?: ?Ti)?|(?:[AHB][1238]00|GH200|GB[23]00|V100)(?:[ -](?:SXM\d?|PCIe|NVL))?(?:[ -]\d\d ?GB)?|)"
         R"(H20|GB10|DGX Spark|L40S?|L20|L4|A10G?|A[34]0|A[456]000|T4)s?\b(?: ?(?:x|\xc3\x97|:) ?(\d{1,2})\b)?)");
     const std::vector<Regex::Match> matches = mention.all(scan.page.text().substr(0, std::size_t{1} << 20), 16);

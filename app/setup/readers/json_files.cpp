@@ -2,6 +2,7 @@
 
 #include "app/setup/readers/scan.h"
 #include "app/setup/text/regex.h"
+#include "engine/support/python_json.h"
 
 namespace headcheck::pasted {
 namespace {
@@ -47,7 +48,8 @@ void readModelConfigs(Scan& scan) {
             if (ofModel.occursIn(text)) {
                 auto& config =
                     ofDrafter.occursIn(text) ? scan.surroundings.drafterConfig : scan.surroundings.modelConfig;
-                config = std::make_shared<const Json>(parseJson(text, scan.page.errorAt(object.begin, "config.json")));
+                config =
+                    std::make_shared<const Json>(parsePythonJson(text, scan.page.errorAt(object.begin, "config.json")));
                 scan.claim(object);
             }
         }

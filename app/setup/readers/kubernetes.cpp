@@ -17,30 +17,6 @@ const Node& resourceNamed(const std::vector<Node>& documents, std::string_view k
     return none;
 }
 
-/// Fills in $(NAME). One with no value stays as it is, for a shell's sake, unless it looks like a variable.
-Traced withReferences(const Traced& text, const Variables& environment, Budget& budget) {
-    static const Regex reference(R"(\A\$\(([A-Za-z_][\w.-]*)\))");
-    const TracedView view(text);
-    Traced out;
-    for (std::size_t at = 0; at < text.text.size();) {
-        const auto match = view[at] == '$' ? reference.find(view.text().substr(at)) : std::nullopt;
-        const auto found = match ? environment.find((*match)[1]) : environment.end();
-        std::size_t length = view[at] == '$' && view[at + 1] == '$' ? 2 : 1;
-        if (found != environment.end()) {
-            budget.spend(found->second.value.text.size(), view.mark(at).begin);
-            out.append(found->second.value);
-            length = match->end;
-        } else if (match && upperCase((*match)[1]) == (*match)[1]) {
-            length = match->end;
-            out.append(unsetPlaceholder((*match)[1]), view.mark(at, length));
-        } else {
-            out.push(view[at], view.mark(at, length).within(Quoting::Dollars));
-        }
-        at += length;
-    }
-    return out;
-}
-
 Variables environmentOfContainer(const Node& container, const std::vector<Node>& documents, Budget& budget) {
     Variables environment;
     for (const Node& source : container["envFrom"].items) {
@@ -50,7 +26,14 @@ Variables environmentOfContainer(const Node& container, const std::vector<Node>&
             environment[data.keys[index].text()] = {data.items[index].scalar, data.entry(index), true};
         }
     }
-    const auto& entries = container["env"].items;
+    const Node& listed = container["env"];
+    if (listed.kind == Node::Kind::Map) {  // As charts and operators have it.
+        for (std::size_t index = 0; index < listed.keys.size(); ++index) {
+            environment[listed.keys[index].text()] = {listed.items[index].scalar, listed.entry(index), true};
+        }
+        return environment;
+    }
+    const auto& entries = listed.items;
     for (const Node& entry : entries) {
         const std::string& name = entry["name"].text();
         const Node& from = entry["valueFrom"];
@@ -66,10 +49,6 @@ Variables environmentOfContainer(const Node& container, const std::vector<Node>&
                              true};
     }
     return environment;
-}
-
-Fact factOfNode(const Node& node) {
-    return {node.text(), node.scalar.span(), true};
 }
 
 /// The card that a node selector or an affinity asks for.
@@ -118,6 +97,33 @@ Fact countOfGpus(const Node& container, const Node& pod, const std::vector<Node>
 
 }  // namespace
 
+Traced withReferences(const Traced& text, const Variables& environment, Budget& budget) {
+    static const Regex reference(R"(\A\$\(([A-Za-z_][\w.-]*)\))");
+    const TracedView view(text);
+    Traced out;
+    for (std::size_t at = 0; at < text.text.size();) {
+        const auto match = view[at] == '$' ? reference.find(view.text().substr(at)) : std::nullopt;
+        const auto found = match ? environment.find((*match)[1]) : environment.end();
+        std::size_t length = view[at] == '$' && view[at + 1] == '$' ? 2 : 1;
+        if (found != environment.end()) {
+            budget.spend(found->second.value.text.size(), view.mark(at).begin);
+            out.append(found->second.value);
+            length = match->end;
+        } else if (match && upperCase((*match)[1]) == (*match)[1]) {
+            length = match->end;
+            out.append(unsetPlaceholder((*match)[1]), view.mark(at, length));
+        } else {
+            out.push(view[at], view.mark(at, length).within(Quoting::Dollars));
+        }
+        at += length;
+    }
+    return out;
+}
+
+Fact factOfNode(const Node& node) {
+    return {node.text(), node.scalar.span(), true};
+}
+
 ContainerSpec readKubernetesContainer(const Node& container, const Node& pod, const std::vector<Node>& documents,
                                       Scan& scan) {
     ContainerSpec spec{.form = Form::Kubernetes, .name = container["name"].text(), .image = container["image"].scalar};
@@ -127,9 +133,8 @@ ContainerSpec readKubernetesContainer(const Node& container, const Node& pod, co
     if (container["command"]) {
         spec.entrypoint = wordsOfList(container["command"], expand);
     }
-    spec.gpu = selectedGpu(pod["nodeSelector"]);
-    if (!spec.gpu) {
-        spec.gpu = selectedGpu(pod["affinity"]["nodeAffinity"]);
+    for (const Node* selector : {&pod["nodeSelector"], &pod["affinity"]["nodeAffinity"], &pod["nodeSelectorTerms"]}) {
+        spec.gpu = spec.gpu ? spec.gpu : selectedGpu(*selector);
     }
     spec.gpuCount = countOfGpus(container, pod, documents);
     for (const Node& mount : container["volumeMounts"].items) {
@@ -144,6 +149,9 @@ ContainerSpec readKubernetesContainer(const Node& container, const Node& pod, co
     }
     scan.budget.spend(container.weight(), container.span.begin);
     spec.addVariable = [container](const Page& page, const std::string& name, const std::string& value) {
+        if (container["env"].kind == Node::Kind::Map) {
+            return entryInsertion(page, container["env"], name, value, Notation::Yaml);
+        }
         const Json entry{{"name", name}, {"value", replaceAll(value, "$", "$$")}};
         return container["env"].items.empty()
                    ? entryInsertion(page, container, "env", Json::array({entry}), Notation::Yaml)

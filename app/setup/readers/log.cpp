@@ -76,7 +76,7 @@ void readFigures(std::string_view text, Logged& logged) {
 /// The first exception that is neither a warning nor the news that another process has died.
 void readError(const Page& page, std::string_view text, Logged& logged) {
     static const Regex exception(
-        R"((?:^[ \t]*+|\]:? ++|\) ++)(?:[a-z_][\w.]*\.)?((?:[A-Z]\w*)?(?:\wError|Exception|OutOfResources))(?:: *(.{0,4000})|$)|)"
+        R"((?:^[ \t]*+(?:\d++: )?|\]:? ++|\) ++)(?:[a-z_][\w.]*\.)?((?:[A-Z]\w*)?(?:\wError|Exception|OutOfResources))(?:: *(.{0,4000})|$)|)"
         R"((?:vllm|vllm serve|api_server\.py): error: (.{1,4000}))");
     static const Regex echo(
         R"(Engine core initialization failed|WorkerProc initialization failed|Worker failed with error|)"

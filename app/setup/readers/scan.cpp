@@ -106,8 +106,8 @@ std::unique_ptr<Scan> scanPage(const Page& page) {
     try {
         const Variables listed = readListedEnvironment(*scan);
         // The script reader comes last of those that find launches, since the others' lines would mislead it.
-        for (const auto reader : {readModelConfigs, readDockerfiles, readSystemdUnits, readYamlFiles, readPython,
-                                  readScripts, readLog, readGpus, readVersions}) {
+        for (const auto reader : {readModelConfigs, readDockerfiles, readSystemdUnits, readDescribedPods, readYamlFiles,
+                                  readPython, readScripts, readLog, readGpus, readVersions}) {
             reader(*scan);
         }
         addSurroundingEnvironment(*scan, listed);

@@ -46,6 +46,8 @@ struct Launch {
     Node settings;  ///< A map whose entries come before the words.
     Argument::Kind settingsKind = Argument::Kind::Config;
     std::vector<Word> words;  ///< After `vllm serve`.
+    /// The edits that add flags, where they cannot just follow the others.
+    std::function<TextEdits(const Page&, const std::vector<std::string>& words)> addWords;
 
     Variables environment;
     /// The edits that set a variable which `environment` lacks.
@@ -121,6 +123,7 @@ std::vector<Span> jsonObjectsIn(const Page& page, Span block);
 void readModelConfigs(Scan& scan);
 void readDockerfiles(Scan& scan);
 void readSystemdUnits(Scan& scan);
+void readDescribedPods(Scan& scan);
 void readYamlFiles(Scan& scan);
 void readPython(Scan& scan);
 void readScripts(Scan& scan);

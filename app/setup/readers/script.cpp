@@ -16,34 +16,24 @@
 namespace headcheck::pasted {
 namespace {
 
-/// The outcome of `[ a = b ]`, `[ -n a ]` and the like, where it is known. A variable with no value is empty.
-std::optional<bool> outcomeOfTest(const std::vector<Word>& words) {
-    if (words.size() < 2 || (words[0].text() != "[" && words[0].text() != "[[" && words[0].text() != "test")) {
-        return std::nullopt;
+/// The start of a function's definition, up to its brace.
+std::optional<Regex::Match> functionHeader(std::string_view text) {
+    static const Regex header(R"(\A([ \t]*+)(?|function +([\w:.-]++) *+(?:\(\))?|([\w:.-]++) *+\(\))\s*+\{(?=\s))");
+    return header.find(text.substr(0, 300));
+}
+
+/// A function's body ends with a brace at the end of its one line, or else with one at the indent of its header.
+std::size_t lengthOfBody(std::string_view text, std::size_t indent) {
+    static const Regex sameLine(R"(\A.*[;&] *\}(?= *(?:#.*)?$))");
+    static const Regex ownLine(R"(^([ \t]*+)\}[ \t;]*+(?:#.*)?$)");
+    if (const auto match = sameLine.find(text)) {
+        return match->end - 1;
     }
-    std::vector<std::string> terms;
-    for (auto word = words.begin() + 1; word != words.end() && !word->text().starts_with(']'); ++word) {
-        if (containsText(word->text(), "<unset:$(")) {
-            return std::nullopt;
-        }
-        terms.push_back(word->text().starts_with("<unset:") ? "" : word->text());
+    auto match = ownLine.find(text);
+    while (match && (*match)[1].size() > indent) {
+        match = ownLine.find(text, match->end);
     }
-    if (!terms.empty() && terms.size() <= 2 && (terms[0] == "-n" || terms[0] == "-z")) {
-        return (terms.size() == 1 || terms[1].empty()) == (terms[0] == "-z");
-    }
-    if (terms.size() != 3) {
-        return std::nullopt;
-    }
-    const std::string& relation = terms[1];
-    if (relation == "=" || relation == "==" || relation == "-eq" || relation == "!=" || relation == "-ne") {
-        return (terms[0] == terms[2]) == (relation != "!=" && relation != "-ne");
-    }
-    const auto left = parseInteger(terms[0]);
-    const auto right = parseInteger(terms[2]);
-    if (!left || !right || relation.size() != 3) {
-        return std::nullopt;
-    }
-    return *left == *right ? relation[2] == 'e' : (*left > *right) == (relation[1] == 'g');
+    return match ? match->begin + (*match)[1].size() : text.size();
 }
 
 decltype(Launch::addVariable) variableAdder(const TracedView& text, const ShellCommand& command, const Launch& launch,
@@ -59,33 +49,66 @@ decltype(Launch::addVariable) variableAdder(const TracedView& text, const ShellC
         if (dialect == Dialect::Batch) {
             return lineInsertion(page, offset, fmt::format("set \"{}={}\"", name, value));
         }
-        return TextEdits{{{offset, offset}, start.layers.escape(name + "=" + quoteWord(value, Syntax::Shell) + " ")}};
+        // supervisord has no shell to take an assignment.
+        const std::string setter = page.text({page.lineAt(offset).begin, offset}).starts_with("command") ? "env " : "";
+        return TextEdits{
+            {{offset, offset}, start.layers.escape(setter + name + "=" + quoteWord(value, Syntax::Shell) + " ")}};
     };
 }
 
 }  // namespace
 
-Script::Script(Scan& scan, Scope scope, int depth) : scan_(scan), scope_(std::move(scope)), depth_(depth) {}
+Script::Script(Scan& scan, Scope scope, int depth)
+    : scan_(scan), scope_(std::move(scope)), depth_(depth), branches_(scope_, scan.budget) {}
 
-bool Script::follow(ShellCommand& command) {
-    const std::string keyword = command.words.empty() ? "" : command.words[0].text();
-    const bool skipped = std::exchange(skipsNext_, false);
-    if (keyword == "if" || (!branches_.empty() && (keyword == "elif" || keyword == "else"))) {
-        if (keyword == "if") {
-            Budget::checkNesting(static_cast<int>(branches_.size()), command.words[0].span.begin);
-            branches_.emplace_back();
-        }
-        command.words.erase(command.words.begin());
-        // Where the outcome is unknown, the first branch is taken.
-        Branch& branch = branches_.back();
-        branch.active = !branch.settled && outcomeOfTest(command.words).value_or(true);
-        branch.settled = branch.settled || branch.active;
-    } else if (keyword == "fi" && !branches_.empty()) {
-        branches_.pop_back();
-    } else if (const auto outcome = outcomeOfTest(command.words)) {
-        skipsNext_ = command.terminator == (*outcome ? "||" : "&&");
+bool Script::expects(std::string_view line) const {
+    static const Regex definition(R"(\A(?:function +[\w:.-]++ *+(?:\(\))?|[\w:.-]++ *+\(\)) *+(?:\{|\z))");
+    return functions_.contains(line.substr(0, line.find_first_of(" ;&"))) || branches_.armLength(line) > 0 ||
+           definition.occursIn(line);
+}
+
+void Script::define(const TracedView& text, ShellReader& reader) {
+    const std::string_view rest = text.text().substr(reader.position());
+    const auto header = functionHeader(rest);
+    if (!header) {
+        return;
     }
-    return !skipped && std::ranges::all_of(branches_, &Branch::active);
+    const std::size_t offset = text.mark(reader.position()).begin;
+    // A transcript's view starts after the indent.
+    const std::size_t indent = reader.position() > 0 ? (*header)[1].size() : offset - scan_.page.lineAt(offset).begin;
+    const std::size_t end = header->end + lengthOfBody(rest.substr(header->end), indent);
+    scan_.budget.spend(end + Budget::kItem, offset);
+    if (Function& function = functions_[std::string((*header)[2])]; !function.running) {
+        function = {text.copy(reader.position() + header->end, reader.position() + end)};
+    }
+    reader.moveTo(reader.position() + std::min(end + 1, rest.size()));
+}
+
+std::vector<Launch> Script::call(Function& function, std::vector<Word> arguments) {
+    const std::size_t offset = function.body.span().begin;
+    scan_.budget.spend(function.body.text.size(), offset);
+    Budget::checkNesting(++calls_, offset);
+    function.called = function.running = true;
+    std::swap(scope_.arguments, arguments);
+    std::vector<Launch> launches = readAll(function.body);
+    std::swap(scope_.arguments, arguments);
+    function.running = false;
+    --calls_;
+    return launches;
+}
+
+bool Script::startLoop(const std::vector<Word>& words) {
+    if (words.size() > 3 && words[0].text() == "for" && words[2].text() == "in") {
+        scope_.variables[words[1].text()] = {words[3].value};
+    } else if (words.size() > 3 && words[0].text() == "while" && words[1].text() == "getopts") {
+        // No option is given, so no arm matches.
+        Traced none;
+        none.append("-", {});
+        scope_.variables[words[3].text()] = {none};
+    } else {
+        return false;
+    }
+    return true;
 }
 
 void Script::assign(const ShellCommand& command) {
@@ -178,33 +201,87 @@ std::vector<Launch> Script::launch(const TracedView& text, ShellReader& reader, 
     return launches;
 }
 
-std::vector<Launch> Script::readLine(const TracedView& text, std::size_t& position, Dialect dialect) {
+std::vector<Launch> Script::run(const TracedView& text, ShellReader& reader, ShellCommand& command, Dialect dialect) {
     static const Regex declaration(R"(\A(?:export|declare|local|readonly|typeset|set|unset|%env)\z)");
+    const bool runs = branches_.follow(command);
+    if (command.words.empty() || declaration.occursIn(command.words[0].text())) {
+        if (runs && !command.assignments.empty() && branches_.noteAssignment() && !guess_) {
+            guess_ = command.assignments[0].variable.definition.begin;
+        }
+        if (runs) {
+            assign(command);
+        }
+        return {};
+    }
+    if (const auto function = functions_.find(command.words[0].text());
+        function != functions_.end() && !function->second.running) {
+        return runs ? call(function->second, {command.words.begin() + 1, command.words.end()}) : std::vector<Launch>{};
+    }
+    if (runs && startLoop(command.words)) {
+        return {};
+    }
+    std::vector<Launch> launches = launch(text, reader, command, dialect);
+    for (Launch& each : launches) {
+        each.rank = runs ? each.rank : Rank::Mention;
+        launched_ = launched_ || runs;
+        if (guess_) {
+            each.slips.push_back({.problem = Problem{.id = "undecided-case",
+                                                     .severity = Severity::Note,
+                                                     .explanation = "The text does not tell which arm of this `case` "
+                                                                    "is taken, so the first is."},
+                                  .offset = *guess_});
+        }
+    }
+    return launches;
+}
+
+std::vector<Launch> Script::readLine(const TracedView& text, std::size_t& position, Dialect dialect) {
     ShellReader reader(text, dialect, scope_, scan_.budget);
     reader.moveTo(position);
     std::vector<Launch> launches;
     ShellCommand command;
     do {
+        if (const std::size_t length = branches_.armLength(text.text().substr(reader.position()))) {
+            branches_.enterArm(text.text().substr(reader.position(), length));
+            reader.moveTo(reader.position() + length);
+        } else if (dialect == Dialect::Posix) {
+            define(text, reader);
+        }
         command = reader.next();
-        if (!follow(command)) {
-            continue;
-        }
-        if (command.words.empty() || declaration.occursIn(command.words[0].text())) {
-            assign(command);
-        } else {
-            std::ranges::move(launch(text, reader, command, dialect), std::back_inserter(launches));
-        }
+        std::ranges::move(run(text, reader, command, dialect), std::back_inserter(launches));
     } while (!command.terminator.empty() && command.terminator != "\n");
     position = reader.position();
     return launches;
 }
 
+std::vector<Launch> Script::readAll(const TracedView& text) {
+    std::vector<Launch> launches;
+    for (std::size_t position = 0; position < text.text().size();) {
+        std::ranges::move(readLine(text, position, Dialect::Posix), std::back_inserter(launches));
+    }
+    return launches;
+}
+
+std::vector<Launch> Script::finish() {
+    std::vector<Function*> uncalled;
+    for (auto& [name, function] : functions_) {
+        uncalled.push_back(&function);
+    }
+    // Callers mostly follow what they call.
+    std::ranges::sort(uncalled, std::greater(), [](const Function* function) { return function->body.span().begin; });
+    std::vector<Launch> launches;
+    for (Function* function : launched_ ? std::vector<Function*>{} : uncalled) {
+        if (!function->called) {
+            std::ranges::move(call(*function, {}), std::back_inserter(launches));
+        }
+    }
+    return launches;
+}
+
 std::vector<Launch> launchesOfScript(const TracedView& script, Scope scope, Scan& scan, int depth) {
     Script follower(scan, std::move(scope), depth);
-    std::vector<Launch> launches;
-    for (std::size_t position = 0; position < script.text().size();) {
-        std::ranges::move(follower.readLine(script, position, Dialect::Posix), std::back_inserter(launches));
-    }
+    std::vector<Launch> launches = follower.readAll(script);
+    std::ranges::move(follower.finish(), std::back_inserter(launches));
     return launches;
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "app/setup/readers/command.h"
@@ -13,7 +14,7 @@ namespace headcheck::pasted {
 namespace {
 
 Dialect dialectOfBlock(std::string_view text) {
-    static const Regex powerShell(R"((?i:\$env:)\w|^PS [A-Z]:|^\$\w+ *= | `[ \t]*\n[ \t]*-)");
+    static const Regex powerShell(R"((?i:\$env:)\w|^PS [A-Z]:|^(?: *\[\w+\] ?)?\$\w+ *= | `[ \t]*\n[ \t]*-)");
     static const Regex batch(R"( \^\n|^@echo off|^set "?[A-Z_]+=)");
     return powerShell.occursIn(text) ? Dialect::PowerShell : batch.occursIn(text) ? Dialect::Batch : Dialect::Posix;
 }
@@ -21,15 +22,18 @@ Dialect dialectOfBlock(std::string_view text) {
 std::size_t promptLength(std::string_view line) {
     static const Regex prompt(
         R"(\A[ \t]*+(?:\([\w .-]{1,60}\) *)*+)"
-        R"((?:(?:\[[^\]]{1,100}\]|[\w.-]{1,64}@[\w.-]{1,64}[^$#%]{0,200}|[~/][^\s$#]{0,200} ?|\w*sh-[\d.]+)[$#%] ?|)"
-        R"((?:PS )?[A-Z]:\\[^>]{0,200}> ?|PS> ?|[$%] |\++ |\xe2\x9d\xaf |!)?[ \t]*+)");
+        R"((?:(?:\[(?!\w+\]\$\w+ *=)[^\]]{1,100}\]|[\w.-]{1,64}@[\w.-]{1,64}[^$#%]{0,200}|[~/][^\s$#]{0,200} ?|\w*sh-[\d.]+)[$#%] ?|)"
+        R"((?:PS )?[A-Z]:\\[^>]{0,200}> ?|PS> ?|[$%] |\++ |\xe2\x9d\xaf |!|)"
+        // supervisord, make, and the type of a PowerShell parameter.
+        R"(command ?= ?(?=\S*(?:vllm|python[\d.]*|docker|env) )|@(?=\w)|(?:\[\w++\] ?)++(?=\$))?[ \t]*+)");
     const auto match = prompt.find(line);
     return match ? match->end : 0;
 }
 
 bool startsLikeCommand(std::string_view text) {
     static const Regex start(
-        R"(\A(?:[A-Za-z_]\w*+\+?=|"?\$[{A-Za-z_]|: +"?\$\{|\[\[? |& |%env |(?:else|fi|then)\s*+(?:;|\z)|)"
+        R"(\A(?:[A-Za-z_]\w*+\+?=|"?\$[{A-Za-z_]|: +"?\$\{|\[\[? |& |%env |(?:else|fi|then|esac)\s*+(?:;|\z)|)"
+        R"(case +["$].* in\b|for \w+ in .*(?:; *do\b|[}"]\z)|while getopts |\(\(.*\)\) *[&|]|)"
         R"((?:el)?if +(?:\[|test |.*; *then\s*\z)|)"
         R"((?:export|declare|local|readonly|unset|set) +["A-Z_a-z-]|)"
         R"((?:[\w.~$"{}\\:-]*+[/\\])*+(?:vllm|docker|podman|nerdctl|python[\d.]*|sudo|nohup|exec|env|eval|time|timeout|)"
@@ -96,7 +100,7 @@ public:
         script_.scope().outside = [this](const std::string& name) -> std::optional<Traced> {
             const auto found = scan_.envFile().find(name);
             const bool beside = found != scan_.envFile().end() && !block_.holds(found->second.definition.begin);
-            return beside ? std::optional(found->second.value) : std::nullopt;
+            return beside ? std::optional(found->second.value) : definedAround(name);
         };
     }
 
@@ -114,15 +118,36 @@ public:
         }
     }
 
+    void finish() { add(script_.finish(), Rank::Command); }
+
 private:
+    /// What make, or the YAML of a job, defines for the commands that it runs.
+    std::optional<Traced> definedAround(const std::string& name) {
+        static const Regex ofMake(R"(^(?:export )?([A-Z_]\w*+) *+[?:]= *+(\S.*?) *$)");
+        static const Regex section(R"(^( *+)(?:envs?|variables): *+((?:\n\1 .*+)++))");
+        static const Regex entry(R"re(^ ++([A-Z_]\w*+): ++(?|"(.+)"|'(.+)'|(\S.*?))(?: +#.*)?$)re");
+        if (!around_) {
+            around_ = ofMake.all(scan_.page.text(), 256);
+            for (const Regex::Match& match : section.all(scan_.page.text(), 8)) {
+                std::ranges::copy(entry.all(match[2], 256), std::back_inserter(*around_));
+            }
+        }
+        const auto found = std::ranges::find(*around_, name, [](const Regex::Match& match) { return match[1]; });
+        if (found == around_->end() || containsText((*found)[2], "$") || (*found)[2].size() > 4096) {
+            return std::nullopt;
+        }
+        return scan_.page.view(scan_.page.spanOf((*found)[2])).copy(0, (*found)[2].size());
+    }
+
     /// Returns where to go on, or 0.
     std::size_t readLine(Span line) {
         static const Regex mention(R"(vllm serve |python[\d.]* -m vllm\.|(?:docker|podman) run )");
         static const Regex assignments(R"((?:\b[A-Z_][A-Z0-9_]*=\S*+ +){1,20}\z)");
         static const Regex bareWords(R"(\A(?:--model[ =]|[\w.-]+/[\w.-]+ +(?:--[a-z]|-tp |\\\z)))");
         static const Regex commented(R"(\A# *(?:(Start with): )?)");
+        static const Regex process(R"(\A\S++ ++\d++ .* \d++:\d\d \S|\A\S++ ++\d++ .* \d\d:\d\d:\d\d )");
         const std::string_view text = scan_.page.text(line);
-        if (startsLikeCommand(text)) {
+        if (startsLikeCommand(text) || script_.expects(text)) {
             return readAt({line.begin, block_.end}, Rank::Command);
         }
         if (bareWords.occursIn(text)) {
@@ -149,7 +174,9 @@ private:
                 Rank::Mention);
         }
         const auto variables = assignments.find(before.size() < 2000 ? before : "");
-        return readAt({line.begin + (variables ? variables->begin : match->begin), block_.end}, Rank::Mention, true);
+        const std::size_t begin = line.begin + (variables ? variables->begin : match->begin);
+        return process.occursIn(before) ? readProcess({begin, line.end})
+                                        : readAt({begin, block_.end}, Rank::Mention, true);
     }
 
     std::size_t readAt(Span span, Rank rank, bool inSentence = false) {
@@ -168,11 +195,39 @@ private:
                 // With a model and a flag, a command is meant as one wherever it stands.
                 const bool whole = launch.words.size() > 1 && rank == Rank::Mention &&
                                    !containsText(scan_.page.text({span.begin, span.begin + position}), "...");
-                launch.rank = whole ? Rank::Quoted : rank;
+                launch.rank = std::min(launch.rank, whole ? Rank::Quoted : rank);
                 scan_.add(std::move(launch));
             }
         }
         return sentence || (launches.empty() && rank != Rank::Command) ? 0 : span.begin + position;
+    }
+
+    /// `ps` prints the words without their quotes, so JSON gets them back.
+    std::size_t readProcess(Span line) {
+        static const Regex json(R"((?<=[ =])(\{(?:[^{}']++|(?1))*+\}))");
+        const TracedView view = scan_.page.view(line);
+        scan_.budget.spend(line.size(), line.begin);
+        Traced quoted;
+        std::size_t done = 0;
+        for (const Regex::Match& match : json.all(view.text())) {
+            quoted.append(view.copy(done, match.begin));
+            quoted.append("'", view.mark(match.begin));
+            quoted.append(view.copy(match.begin, match.end));
+            quoted.append("'", view.mark(match.end - 1));
+            done = match.end;
+        }
+        quoted.append(view.copy(done, line.size()));
+        add(launchesOfScript(quoted, {}, scan_, 0), Rank::Quoted);
+        return line.end;
+    }
+
+    void add(std::vector<Launch> launches, Rank rank) {
+        for (Launch& launch : launches) {
+            if (isPlausible(launch)) {
+                launch.rank = std::min(launch.rank, rank);
+                scan_.add(std::move(launch));
+            }
+        }
     }
 
     /// The words that follow `vllm serve`, pasted without it.
@@ -189,6 +244,7 @@ private:
     Span block_;
     Dialect dialect_ = Dialect::Posix;
     int mentions_ = 0;
+    std::optional<std::vector<Regex::Match>> around_;
 };
 
 }  // namespace
@@ -199,6 +255,7 @@ void readScripts(Scan& scan) {
     for (const Span block : scan.page.blocks()) {
         transcript.read(block);
     }
+    transcript.finish();
     if (const auto match = modelAlone.find(scan.page.text(scan.page.sources()[0]).substr(0, 1000))) {
         const Span span = scan.page.spanOf((*match)[1]);
         scan.add({.rank = Rank::Mention,

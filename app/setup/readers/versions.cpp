@@ -29,7 +29,7 @@ void readRelease(Scan& scan) {
         versionAfter(R"((?:vLLM Version *: *|^vllm +(?=0)|^Name: vllm\s+Version: |\[pip3?\] vllm==|)"
                      R"((?:vllm (?:--version|-v)|vllm\.__version__.*+)\n(?:.*INFO.*\n){0,5}'?))");
     static const Regex pinned = versionAfter(R"((?:\bvllm(?:\[[\w,]+\])? ?== ?|/vllm-(?=\S+\.whl)))");
-    static const Regex mentioned = versionAfter(R"((?i:\bvllm(?:.openai)?(?:[ _]version)?(?: is)?[*`]*[ :=]+[*`]*))");
+    static const Regex mentioned = versionAfter(R"((?i:\bvllm(?:.openai)?(?:[ _]version)?(?: is)?[*`]*[ :=|]+[*`]*))");
     const std::string_view text = scan.page.text();
     Surroundings& around = scan.surroundings;
     if (const auto match = logged.last(text)) {

@@ -11,14 +11,6 @@
 namespace headcheck::pasted {
 namespace {
 
-bool isEngineKey(std::string_view key) {
-    static const Regex known(
-        R"(\A(?:model|(?:tensor|pipeline|data).parallel.size|max.model.len|max.num.(?:seqs|batched.tokens)|)"
-        R"(gpu.memory.utilization|speculative.config|kv.cache.dtype|served.model.name|attention.backend|)"
-        R"(enable.prefix.caching|enforce.eager|trust.remote.code|quantization)\z)");
-    return known.occursIn(key);
-}
-
 /// The end of the run that starts with the line at `begin`, whose first key stands at `indent`.
 std::size_t endOfRun(const Page& page, std::size_t begin, std::size_t indent, std::size_t limit) {
     static const Regex continues(R"(\A(?:["']?[a-z_<][\w./<-]*+["']?:(?: |\z)|- (?!\[.\])|[\]}]|\{\{))");
@@ -38,13 +30,24 @@ std::size_t endOfRun(const Page& page, std::size_t begin, std::size_t indent, st
     return end;
 }
 
+/// The "Config" that `docker inspect` prints.
+Node asComposeService(Node config) {
+    for (Node& key : config.keys) {
+        const std::string name = key.text() == "Cmd"   ? "command"
+                                 : key.text() == "Env" ? "environment"
+                                                       : lowerCase(key.text());
+        key.scalar = {name, std::vector<Mark>(name.size())};
+    }
+    return config;
+}
+
 class YamlFiles {
 public:
     explicit YamlFiles(Scan& scan) : scan_(scan) {}
 
     void readRun(Span run) {
         static const Regex container(
-            R"(\b(?:image|command|args|entrypoint)["]?:(?=\s)|^\s*kind: (?:ConfigMap|Secret|ResourceClaim))");
+            R"(\b(?:image|command|args|entrypoint|extraArgs|modelURL|storageUri|engine|Cmd)["]?:(?=\s)|^\s*kind: (?:ConfigMap|Secret|ResourceClaim))");
         static const Regex ofVllm(
             R"((?i:vllm)|--max.model.len|--tensor.parallel|--gpu.memory|^\s*kind: (?:ConfigMap|Secret|ResourceClaim))");
         static const Regex key(R"(^[ \t]*+["']?([\w-]++)["']?:)");
@@ -84,7 +87,7 @@ public:
                     scan_.secrets.push_back(value.scalar.span());
                 }
             }
-            if (!addConfigFile(document)) {
+            if (holdsChartValues(document) || !addConfigFile(document)) {
                 walk(document, "", document);
             }
             if (scan_.launches.size() > before) {
@@ -128,7 +131,11 @@ private:
         if (kubernetes && !workload_.empty()) {
             spec.name = workload_ + "/" + spec.name;
         }
-        for (Launch& launch : launchesOfContainer(spec, scan_, 0)) {
+        add(launchesOfContainer(spec, scan_, 0));
+    }
+
+    void add(std::vector<Launch> launches) {
+        for (Launch& launch : launches) {
             scan_.add(std::move(launch));
         }
     }
@@ -136,6 +143,14 @@ private:
     /// `parent` is the nearest map above `node`, which has it under `key`.
     void walk(const Node& node, const std::string& key, const Node& parent) {
         static const Regex aside(R"(\A(?:x-.*|initContainers|status|metadata)\z)");
+        if (holdsChartValues(node) && key != "containers") {
+            add(launchesOfChartValues(node, parent, documents_, scan_));
+            return;
+        }
+        if (node["Cmd"] && node["Image"]) {
+            addContainer(asComposeService(node), "", parent);
+            return;
+        }
         if (node["image"].kind == Node::Kind::Text || node["command"] || node["entrypoint"] ||
             node["args"].kind == Node::Kind::List) {
             addContainer(node, key, parent);
@@ -162,13 +177,22 @@ private:
 
 }  // namespace
 
+bool isEngineKey(std::string_view key) {
+    static const Regex known(
+        R"(\A(?:model|(?:tensor|pipeline|data).parallel.size|max.model.len|max.num.(?:seqs|batched.tokens)|)"
+        R"(gpu.memory.utilization|speculative.config|kv.cache.dtype|served.model.name|attention.backend|)"
+        R"(enable.prefix.caching|enforce.eager|trust.remote.code|quantization)\z)");
+    return known.occursIn(key);
+}
+
 void readYamlFiles(Scan& scan) {
     static const Regex firstKey(R"(^( *+)(?:- )?["']?[a-z_][\w./-]*+["']?:(?: |$))");
+    static const Regex describesContainers(R"re("(?:apiVersion|Cmd)")re");
     YamlFiles files(scan);
     for (const Span block : scan.page.blocks()) {
         const std::string_view text = scan.page.text(block);
         for (const Span object : jsonObjectsIn(scan.page, block)) {
-            if (scan.claimedUntil(object.begin) == 0 && containsText(scan.page.text(object), "\"apiVersion\"")) {
+            if (scan.claimedUntil(object.begin) == 0 && describesContainers.occursIn(scan.page.text(object))) {
                 files.readRun(object);
                 scan.claim(object);
             }

@@ -136,7 +136,7 @@ std::string quoteWord(std::string_view text, Syntax syntax) {
     if (syntax == Syntax::BlockItem || syntax == Syntax::FlowItem) {
         return syntax == Syntax::BlockItem ? yamlString(text) : doubleQuoted(text);
     }
-    if (syntax == Syntax::Bare || isPlain(text)) {
+    if (syntax == Syntax::Bare || syntax == Syntax::Line || isPlain(text)) {
         return std::string(text);
     }
     const bool unseen = unseenCharacters().occursIn(text);

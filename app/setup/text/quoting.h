@@ -36,7 +36,8 @@ private:
 };
 
 /// How a word is written. A bare one cannot be quoted: it is a piece of a variable that a shell splits.
-enum class Syntax : std::uint8_t { Bare, Shell, Systemd, PowerShell, Batch, BlockItem, FlowItem };
+/// Nor can a line of `kubectl describe`.
+enum class Syntax : std::uint8_t { Bare, Shell, Systemd, PowerShell, Batch, BlockItem, FlowItem, Line };
 
 /// Whether the text needs no quotes in any form.
 bool isPlain(std::string_view text);

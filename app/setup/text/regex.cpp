@@ -4,21 +4,51 @@
 #include <pcre2.h>
 
 #include <algorithm>
+#include <atomic>
+#include <mutex>
 #include <stdexcept>
 #include <string>
 
 namespace headcheck::pasted {
 
+namespace {
+
+using OwnedCode = std::unique_ptr<pcre2_code, void (*)(pcre2_code*)>;
+
+/// Machine code takes longer to make than a short paste takes to read, so it is made once a pattern has had much work.
+struct CompiledRegex {
+    static constexpr std::size_t kCallBytes = 64;
+    static constexpr std::size_t kWorthCompiling = 16384;
+
+    OwnedCode interpreted{nullptr, pcre2_code_free};
+    OwnedCode native{nullptr, pcre2_code_free};
+    std::once_flag compiled;
+    std::atomic<std::size_t> work = 0;
+
+    const pcre2_code* codeFor(std::size_t bytes) {
+        if (work < kWorthCompiling && (work += bytes + kCallBytes) < kWorthCompiling) {
+            return interpreted.get();
+        }
+        std::call_once(compiled, [this] {
+            native.reset(pcre2_code_copy(interpreted.get()));
+            pcre2_jit_compile(native.get(), PCRE2_JIT_COMPLETE);
+        });
+        return native.get();
+    }
+};
+
+}  // namespace
+
 Regex::Regex(std::string_view expression) {
     int error = 0;
     PCRE2_SIZE offset = 0;
-    pcre2_code* code = pcre2_compile(reinterpret_cast<PCRE2_SPTR>(expression.data()), expression.size(),
-                                     PCRE2_MULTILINE, &error, &offset, nullptr);
-    if (code == nullptr) {
+    const auto code = std::make_shared<CompiledRegex>();
+    code->interpreted.reset(pcre2_compile(reinterpret_cast<PCRE2_SPTR>(expression.data()), expression.size(),
+                                          PCRE2_MULTILINE, &error, &offset, nullptr));
+    if (!code->interpreted) {
         throw std::logic_error("bad pattern at " + std::to_string(offset) + ": " + std::string(expression));
     }
-    pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
-    code_.reset(code, pcre2_code_free);
+    code_ = code;
 }
 
 std::optional<Regex::Match> Regex::find(std::string_view text, std::size_t from) const {
@@ -29,7 +59,7 @@ std::optional<Regex::Match> Regex::find(std::string_view text, std::size_t from)
     if (from > text.size()) {
         return std::nullopt;
     }
-    const int count = pcre2_match(static_cast<const pcre2_code*>(code_.get()),
+    const int count = pcre2_match(static_cast<CompiledRegex*>(code_.get())->codeFor(text.size() - from),
                                   reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(), from, 0, data.get(), nullptr);
     if (count <= 0) {
         return std::nullopt;

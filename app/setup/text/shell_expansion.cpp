@@ -1,30 +1,16 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <cstdint>
 #include <utility>
 
 #include "app/setup/text/placeholders.h"
 #include "app/setup/text/regex.h"
+#include "app/setup/text/shell_arithmetic.h"
 #include "app/setup/text/shell_words.h"
 #include "engine/support/text.h"
 
 namespace headcheck::pasted {
 namespace {
-
-/// `$((32 * 1024))` and the like: a product of numbers and variables.
-std::optional<std::int64_t> productOf(std::string_view expression, const Scope& scope) {
-    std::int64_t product = 1;
-    for (std::string_view factor : splitAt(expression, '*')) {
-        factor = trimmed(factor);
-        const auto variable = scope.valueOf(std::string(factor.substr(factor.starts_with('$') ? 1 : 0)));
-        const auto number = parseInteger(variable ? variable->text : factor);
-        if (!number || __builtin_mul_overflow(product, *number, &product)) {
-            return std::nullopt;
-        }
-    }
-    return product;
-}
 
 /// `${MODEL##*/}` and the like: a variable without the prefix or suffix that a plain pattern matches.
 std::optional<std::string> withoutAffix(std::string_view expression, const Scope& scope, Budget& budget,
@@ -52,9 +38,12 @@ std::optional<std::string> withoutAffix(std::string_view expression, const Scope
 }  // namespace
 
 std::optional<Traced> Scope::valueOf(const std::string& name) const {
-    if (const auto found = variables.find(name); found != variables.end()) {
+    const std::size_t bracket = name.find('[');
+    if (const auto found = variables.find(name.substr(0, bracket)); found != variables.end()) {
         const auto& items = found->second.items;
-        return items && !items->empty() ? items->front().value : found->second.value;
+        const std::size_t index =
+            bracket != std::string::npos ? parseInteger(name.substr(bracket + 1, 1)).value_or(0) : 0;
+        return items && index < items->size() ? (*items)[index].value : found->second.value;
     }
     if (const auto number = parseInteger(name)) {
         const bool given = *number >= 1 && static_cast<std::size_t>(*number) <= arguments.size();
@@ -116,7 +105,7 @@ void ShellReader::insertVariable(Fields& fields, const std::string& name, bool q
                 fields.current.append(item.value);
             }
         }
-    } else if (const auto value = scope_.valueOf(base)) {
+    } else if (const auto value = scope_.valueOf(name)) {
         insertValue(fields, *value, quoted);
     } else if (base == "HOME" || upperCase(base) == "USERPROFILE" || upperCase(base) == "PWD") {
         fields.current.append(upperCase(base) == "PWD" ? "." : "~", mark);
@@ -143,7 +132,7 @@ void ShellReader::readBraced(Fields& fields, bool quoted, std::size_t end) {
     }
     const std::string name((*match)[1]);
     const std::string_view operation = (*match)[3];
-    const auto value = scope_.valueOf(name.substr(0, name.find('[')));
+    const auto value = scope_.valueOf(name);
     const bool given = value && ((*match)[2].empty() || !value->text.empty());
     if (operation.empty() || operation == "?" || (given && operation != "+")) {
         insertVariable(fields, name, quoted, mark);
@@ -173,12 +162,14 @@ void ShellReader::readBraced(Fields& fields, bool quoted, std::size_t end) {
 
 void ShellReader::readSubstitution(Fields& fields, std::size_t end) {
     static const Regex hereDocument(R"((?s)\Acat ?<<-? ?(['"]?)(\w+)\1\n(.*)\n\s*\2\z)");
+    static const Regex makeVariable(R"(\A[A-Z_][A-Z\d_]*\z)");
     const Mark mark = script_.mark(at_, end + 1 - at_);
     const std::size_t begin = at_ + (script_[at_] == '`' ? 1 : 2);
     const std::string_view inside = trimmed(script_.text().substr(begin, end - begin));
     const bool arithmetic = inside.starts_with('(') && inside.ends_with(')');
-    if (const auto product = arithmetic ? productOf(inside.substr(1, inside.size() - 2), scope_) : std::nullopt) {
-        fields.current.append(std::to_string(*product), mark);
+    if (const auto number =
+            arithmetic ? valueOfArithmetic(inside.substr(1, inside.size() - 2), scope_) : std::nullopt) {
+        fields.current.append(std::to_string(*number), mark);
     } else if (const auto document = hereDocument.find(inside)) {
         const std::size_t first = (*document)[3].data() - script_.text().data();
         const Traced body = script_.copy(first, first + (*document)[3].size());
@@ -188,6 +179,8 @@ void ShellReader::readSubstitution(Fields& fields, std::size_t end) {
                                       ? scope_.valueOf(lowerCase(inside.substr(1)))
                                       : std::nullopt) {
         insertValue(fields, *value, true);
+    } else if (const auto made = makeVariable.occursIn(inside) ? scope_.valueOf(std::string(inside)) : std::nullopt) {
+        insertValue(fields, *made, false);
     } else if (inside == "pwd") {
         fields.current.append(".", mark);
     } else if (!inside.starts_with('#')) {

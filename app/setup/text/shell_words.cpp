@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "app/setup/text/regex.h"
+#include "app/setup/text/shell_arithmetic.h"
 #include "engine/support/text.h"
 
 namespace headcheck::pasted {
@@ -141,6 +142,7 @@ bool ShellReader::readAssignment() {
         }
     }
     variable.definition = script_.span(begin, at_);
+    at_ += windows && script_[at_] == ',' ? 1 : 0;  // Between the parameters in param(...).
     command_.assignments.push_back({name, std::move(variable)});
     return true;
 }
@@ -223,7 +225,7 @@ std::vector<Word> ShellReader::readWord(bool splits) {
     Fields fields{.splits = splits};
     while (!endsWord()) {
         const char character = script_[at_];
-        if (dialect_ == Dialect::PowerShell && at_ > begin && startsWith(", ")) {
+        if (dialect_ == Dialect::PowerShell && at_ > begin && (startsWith(", ") || startsWith(",\n"))) {
             break;
         }
         if (character == '"' || (character == '\'' && dialect_ != Dialect::Batch) ||
@@ -262,12 +264,24 @@ std::vector<Word> ShellReader::readWord(bool splits) {
     return fields.done;
 }
 
+bool ShellReader::readArithmeticTest() {
+    if (dialect_ != Dialect::Posix || command_.words.size() > 1 || !startsWith("((")) {
+        return false;
+    }
+    const std::size_t end = std::min(closingBracket(at_) + 1, script_.text().size());
+    const auto value = valueOfArithmetic(script_.text().substr(at_, end - at_), scope_);
+    Word& word = command_.words.emplace_back(Word{.span = script_.span(at_, end)});
+    word.value.append(!value ? "<unset:$(...)>" : *value != 0 ? "true" : "false", script_.mark(at_, end - at_));
+    command_.end = at_ = end;
+    return true;
+}
+
 ShellCommand ShellReader::next() {
     command_ = {};
     skipBlanks();
     command_.begin = command_.end = at_;
     for (; at_ < script_.text().size(); skipBlanks()) {
-        if (skipRedirection()) {
+        if (skipRedirection() || readArithmeticTest()) {
             continue;
         }
         if (endsWord()) {
@@ -282,7 +296,10 @@ ShellCommand ShellReader::next() {
         command_.end = at_;
         // What follows these is a command of its own, which may start with assignments.
         static const Regex keyword(R"(\A(?:then|else|do|\{)\z)");
-        if (isShell() && command_.words.size() == 1 && keyword.occursIn(command_.words[0].text())) {
+        const std::vector<Word>& words = command_.words;
+        if (isShell() && !words.empty() &&
+            (words.size() == 1 ? keyword.occursIn(words[0].text())
+                               : words[0].text() == "case" && words.back().text() == "in")) {
             command_.terminator = ";";
             break;
         }

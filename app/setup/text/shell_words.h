@@ -86,6 +86,8 @@ private:
     bool endsWord() const;
     void skipBlanks();
     bool skipRedirection();
+    /// Reads `((a > b))` as the word `true` or `false`.
+    bool readArithmeticTest();
     bool readAssignment();
     std::vector<Word> readArray();
     std::vector<Word> readWord(bool splits);

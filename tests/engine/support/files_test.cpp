@@ -1,6 +1,8 @@
 #include "engine/support/files.h"
 
 #include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <QTemporaryDir>
 #include <csignal>
@@ -47,6 +49,22 @@ private slots:
         VERIFY_CONTAINS(error, "kept: File too large");
         QCOMPARE(readFile(path("full/kept")), "old");
         QCOMPARE(std::distance(std::filesystem::directory_iterator(path("full")), {}), 1);
+    }
+
+    void aKillInMidWriteLeavesTheOldFileAlone() {
+        writeFileAtomically(path("killed"), "old");
+        const pid_t child = fork();
+        if (child == 0) {
+            const rlimit small{100, 100};
+            std::signal(SIGXFSZ, [](int) { raise(SIGKILL); });
+            setrlimit(RLIMIT_FSIZE, &small);
+            writeFileAtomically(path("killed"), std::string(999, 'x'));
+            _exit(0);
+        }
+        int status = 0;
+        waitpid(child, &status, 0);
+        QCOMPARE(WTERMSIG(status), SIGKILL);
+        QCOMPARE(readFile(path("killed")), "old");
     }
 };
 HEADCHECK_TEST(FilesTest)

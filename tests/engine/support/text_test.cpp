@@ -1,6 +1,7 @@
 #include "engine/support/text.h"
 
 #include "engine/support/json.h"
+#include "engine/support/python_json.h"
 #include "tests/support/test.h"
 
 namespace headcheck {
@@ -38,6 +39,11 @@ private slots:
             text += "\"k0\": 2}";
             QCOMPARE(dumpJson(parseJson(text, "a.json")), dumpJson(Json::parse(text)));
         }
+    }
+
+    void takesPythonsInfinity() {
+        const Json read = parsePythonJson("{\"a\\\"NaN\": [0, Infinity, -Infinity, NaN]}", "");
+        QCOMPARE(dumpJson(read), "{\"a\\\"NaN\":[0,null,null,null]}");
     }
 
     void limitsJsonEntries() {

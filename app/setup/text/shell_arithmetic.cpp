@@ -1,0 +1,92 @@
+#include "app/setup/text/shell_arithmetic.h"
+
+#include <array>
+
+#include "app/setup/text/regex.h"
+#include "engine/support/text.h"
+
+namespace headcheck::pasted {
+namespace {
+
+using Whole = std::optional<std::int64_t>;
+
+Whole operated(std::int64_t left, std::string_view operation, std::int64_t right) {
+    std::int64_t result = 0;
+    switch (operation.front()) {
+    case '+':
+        return __builtin_add_overflow(left, right, &result) ? Whole() : result;
+    case '-':
+        return __builtin_sub_overflow(left, right, &result) ? Whole() : result;
+    case '*':
+        return __builtin_mul_overflow(left, right, &result) ? Whole() : result;
+    case '/':
+        return right > 0 ? left / right : Whole();
+    case '%':
+        return right > 0 ? left % right : Whole();
+    case '!':
+        return left != right;
+    default:
+        return left == right ? operation.back() == '=' : operation.front() == (left < right ? '<' : '>');
+    }
+}
+
+class Arithmetic {
+public:
+    Arithmetic(std::string_view text, const Scope& scope) : rest_(text), scope_(scope) {}
+
+    Whole whole() {
+        const Whole value = chain(0);
+        return trimmed(rest_).empty() ? value : Whole();
+    }
+
+private:
+    /// Operands with operators of one precedence between them.
+    Whole chain(std::size_t level) {
+        static const std::array operators{Regex(R"(\A *([<>]=?|[=!]=))"), Regex(R"(\A *([-+]))"),
+                                          Regex(R"(\A *([*/%]))")};
+        if (level == operators.size()) {
+            return operand();
+        }
+        Whole left = chain(level + 1);
+        while (const auto operation = left ? take(operators[level]) : std::nullopt) {
+            const Whole right = chain(level + 1);
+            left = right ? operated(*left, *operation, *right) : Whole();
+        }
+        return left;
+    }
+
+    Whole operand() {
+        static const Regex opening(R"(\A *(\())");
+        static const Regex closing(R"(\A *(\)))");
+        static const Regex number(R"(\A *(\d++)(?!\w))");
+        static const Regex name(R"(\A *(?|\$\{(\w+)\}|\$?(\w+)))");
+        if (take(opening)) {
+            const Whole inner = chain(0);
+            return take(closing) ? inner : Whole();
+        }
+        if (const auto digits = take(number)) {
+            return parseInteger(*digits);
+        }
+        const auto variable = take(name);
+        const auto value = variable ? scope_.valueOf(std::string(*variable)) : std::nullopt;
+        return value ? parseInteger(value->text) : Whole();
+    }
+
+    std::optional<std::string_view> take(const Regex& token) {
+        const auto match = token.find(rest_);
+        rest_.remove_prefix(match ? match->end : 0);
+        return match ? std::optional((*match)[1]) : std::nullopt;
+    }
+
+    std::string_view rest_;
+    const Scope& scope_;
+};
+
+}  // namespace
+
+std::optional<std::int64_t> valueOfArithmetic(std::string_view expression, const Scope& scope) {
+    constexpr std::size_t kLongest = 200;  // Which bounds the nesting too.
+    return expression.size() <= kLongest ? Arithmetic(expression, scope).whole() : std::nullopt;
+}
+
+}  // namespace headcheck::pasted

@@ -1,0 +1,98 @@
+#include <QProcess>
+#include <QTemporaryDir>
+
+#include "engine/support/files.h"
+#include "engine/support/installation.h"
+#include "engine/support/json.h"
+#include "engine/support/text.h"
+#include "tests/support/test.h"
+
+namespace headcheck {
+
+class ExportCommandTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void init() {
+        write("serve.sh", kFailing);
+        write("gpus.txt", "GPU 0: NVIDIA H200 (UUID: GPU-0a)\n");
+    }
+
+    void fixesAFileInPlace() {
+        QCOMPARE(shell("hc check serve.sh gpus.txt"), 1);
+        QCOMPARE(shell("hc export serve.sh gpus.txt --as same --fix 1 -o serve.sh"), 0);
+        VERIFY_CONTAINS(read("messages"), "Applied: ");
+        VERIFY_CONTAINS(read("serve.sh"), "# Mine.\nvllm serve google/gemma-4-31B-it");
+        QCOMPARE(shell("hc check serve.sh gpus.txt"), 0);
+    }
+
+    void writesAnotherFormAsJson() {
+        QCOMPARE(shell("hc export serve.sh --as compose --json"), 0);
+        VERIFY_CONTAINS(parseJson(read("output"), "").value("text", ""), "vllm/vllm-openai:v0.19.1");
+    }
+
+    void appendsToStandardOutputByName() {
+        QCOMPARE(shell("echo first >log; hc export serve.sh --as same -o /dev/stdout >>log"), 0);
+        QCOMPARE(read("log"), std::string("first\n") + kFailing);
+    }
+
+    void losesNothing_data() {
+        QTest::addColumn<QString>("script");
+        QTest::addColumn<QString>("file");
+        const auto row = [](const char* message, const QString& script, const QString& file) {
+            QTest::newRow(message) << script << file;
+        };
+        row("the fixes are numbered", "hc export serve.sh gpus.txt --as same --fix 99 -o serve.sh", "serve.sh");
+        row("File too large", "ulimit -f 1; hc export serve.sh gpus.txt --as kubernetes --fix 1 -o serve.sh",
+            "serve.sh");
+        row("the text of another file", "hc export serve.sh gpus.txt --as same --fix 1 -o gpus.txt", "gpus.txt");
+        row("saved work", "hc export work.headcheck --as same -o work.headcheck", "work.headcheck");
+        row("No space left", "hc export serve.sh gpus.txt --as same --fix 1 >/dev/full", "serve.sh");
+    }
+
+    void losesNothing() {
+        QFETCH(QString, script);
+        QFETCH(QString, file);
+        write("work.headcheck", readFile(test::dataPath("setups/format1.headcheck")));
+        const std::string before = read(file);
+        QCOMPARE(shell(script), 2);
+        VERIFY_CONTAINS(read("messages"), QTest::currentDataTag());
+        QVERIFY(!containsText(read("messages"), "Applied"));
+        QCOMPARE(read(file), before);
+    }
+
+    void refusesADamagedSavedFile() {
+        for (const char* start :
+             {R"({"application": "headcheck")", R"({"application": "headcheck", "format": -1)", R"({"format": 1)"}) {
+            write("work.headcheck", std::string(start) + R"(, "setups": [{"sources": [{"text": "vllm serve a/b"}]}]})");
+            QCOMPARE(shell("hc export work.headcheck --as serve"), 2);
+            VERIFY_CONTAINS(read("messages"), "work.headcheck: ");
+        }
+    }
+
+private:
+    static constexpr const char* kFailing =
+        "pip install vllm==0.19.1\n# Mine.\nvllm serve google/gemma-4-31B-it --attention-backend FLASHINFER\n";
+
+    void write(const QString& name, const std::string& text) const {
+        writeFileAtomically(folder_.filePath(name).toStdString(), text);
+    }
+    std::string read(const QString& name) const { return readFile(folder_.filePath(name).toStdString()); }
+
+    int shell(const QString& script) const {
+        QProcess process;
+        process.setWorkingDirectory(folder_.path());
+        process.start("sh", {"-c", R"(hc() { "$0" "$@" --offline; }; exec >output 2>messages; )" + script,
+                             (programDir() / "headcheck").c_str()});
+        process.waitForFinished(-1);
+        return process.exitCode();
+    }
+
+    QTemporaryDir folder_;
+};
+
+HEADCHECK_TEST(ExportCommandTest)
+
+}  // namespace headcheck
+
+#include "export_command_test.moc"
