@@ -50,7 +50,6 @@ Buffer Device::allocate(size_t bytes) {
                                       static_cast<double>(freeBytes()) / kMebibyte));
     }
     allocated_ += bytes;
-    peak_ = std::max(peak_, allocated_);
     const auto free = [this, bytes](void* freed) {
         release(freed);
         allocated_ -= bytes;

@@ -28,6 +28,12 @@ struct DeviceFacts {
     size_t cacheBytes = 0;  ///< L2.
 };
 
+struct GpuSurvey {
+    std::vector<DeviceFacts> gpus;
+    std::string problem;    ///< Why there is none, and what to install.
+    int driverVersion = 0;  ///< The newest CUDA that the driver runs: 13000 for 13.0.
+};
+
 /// Holds a device to another card's kernels, shared memory and memory size. Zero leaves a fact as it is.
 struct DeviceLimits {
     int capability = 0;
@@ -66,8 +72,6 @@ public:
     Buffer allocate(size_t bytes);
     OwnedTensor allocate(DataType type, int64_t rows, int64_t columns);
     size_t allocatedBytes() const { return allocated_; }
-    size_t peakBytes() const { return peak_; }
-    void resetPeak() { peak_ = allocated_; }
     /// What can still be allocated.
     size_t freeBytes() const;
     /// Operations keep working memory, which grows with the largest of them. This frees what no graph uses.
@@ -115,7 +119,6 @@ private:
     DeviceFacts hardware_;
     DeviceFacts facts_;
     size_t allocated_ = 0;
-    size_t peak_ = 0;
 };
 
 }  // namespace headcheck::kernels

@@ -304,10 +304,6 @@ void EngineClient::cancel(RequestId id) {
     worker_->post([worker = worker_.get(), id] { worker->cancel(id); });
 }
 
-void EngineClient::cancelAll() {
-    cancel(0);
-}
-
 void EngineClient::disconnect() {
     worker_->post([worker = worker_.get()] { worker->disconnect(); });
 }

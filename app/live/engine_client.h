@@ -58,7 +58,6 @@ public:
 
     /// The request ends within a second: an engine that does not stop by itself is killed.
     void cancel(RequestId id);
-    void cancelAll();
 
     /// Ends the process, which frees the GPU. Open requests end as cancelled.
     void disconnect();

@@ -5,7 +5,8 @@
 #include <memory>
 #include <span>
 
-#include "kernels/devices/devices.h"
+#include "kernels/collectives.h"
+#include "kernels/device.h"
 
 namespace headcheck::kernels::cuda {
 

@@ -2,19 +2,11 @@
 
 #include <memory>
 #include <span>
-#include <string>
-#include <vector>
 
 #include "kernels/collectives.h"
 #include "kernels/device.h"
 
 namespace headcheck::kernels {
-
-struct GpuSurvey {
-    std::vector<DeviceFacts> gpus;
-    std::string problem;    ///< Why there is none, and what to install.
-    int driverVersion = 0;  ///< The newest CUDA that the driver runs: 13000 for 13.0.
-};
 
 /// Never throws, and takes no GPU memory.
 GpuSurvey surveyGpus();

@@ -154,9 +154,9 @@ private slots:
         device->limit({.memoryBytes = 8 << 20});
         Buffer first = device->allocate(6 << 20);
         VERIFY_CONTAINS(test::errorOf<OutOfMemory>([&] { device->allocate(3 << 20); }), "3 MiB are needed and 2 MiB");
+        QCOMPARE(device->allocatedBytes(), 6U << 20);
         first = {};
         QCOMPARE(device->allocatedBytes(), 0U);
-        QCOMPARE(device->peakBytes(), 6U << 20);
     }
 
     void theRigNoticesPoisonAndOverruns() {
