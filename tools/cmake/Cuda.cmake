@@ -63,6 +63,9 @@ if(NOT CMAKE_CUDA20_STANDARD_COMPILE_OPTION) # CMake learnt nvcc's flag in 3.25.
     set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
     set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 endif()
+if(CMAKE_VERSION VERSION_LESS 3.26) # It marks this target as deprecated even where the toolkit no longer has it.
+    add_library(CUDA::nvToolsExt INTERFACE IMPORTED)
+endif()
 find_package(CUDAToolkit REQUIRED)
 add_compile_options(
     "$<$<COMPILE_LANGUAGE:CUDA>:-O3;--expt-relaxed-constexpr;-Werror=all-warnings;-Xcompiler=-Wall,-Werror>")
