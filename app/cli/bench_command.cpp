@@ -5,7 +5,6 @@
 #include "app/cli/engine_flags.h"
 #include "app/cli/engine_run.h"
 #include "app/cli/run_output.h"
-#include "app/remote/remote_engine.h"
 #include "engine/support/error.h"
 
 namespace headcheck {
@@ -43,8 +42,12 @@ public:
         const bool steps = table_ == "steps";
         RunRequest request{.task = steps ? Task::BenchSteps : Task::BenchAttention, .only = only_};
         engine_.applyTo(request, Catalog({.askLocalGpus = false}));
+        if (!steps && (request.fp8Cache || request.ranks > 1 || request.prefillChunk > 0 || request.measure.profile ||
+                       request.slicing == Slicing::Always || request.placement != RankPlacement::Automatic)) {
+            printMessage("The attention shapes are fixed, and bf16. Only --device, --attention and --as-gpu apply.");
+        }
         if (copyEngine_) {
-            copyEngineTo(host_);
+            copyEngineForRun(host_);
         }
         const RunResult result = runToEnd(request, host_, [&](const RunEvent& event) {
             if (!invocation.json) {
@@ -59,6 +62,9 @@ public:
         } else {
             Page page;
             describeBenchFoot(page, result.rows, steps);
+            for (const std::string& note : result.info.notes) {
+                page.paragraph({{note, Style::Warning}});
+            }
             page.print();
         }
         return ExitStatus::Done;

@@ -59,7 +59,7 @@ constexpr std::array<ShapeYardstick, 13> kShapeYardsticks = {{
 }};
 
 constexpr std::size_t kBenchNameWidth = 22;
-constexpr std::string_view kStepColumns = "{:>10} | {:>9} {:>9} {:>9}";
+constexpr std::string_view kStepColumns = "{:>10} | {:>9} {:>9}";
 constexpr std::string_view kShapeColumns = "{:9} {:>8} {:>7} | {:>8} {:>10} {:>7} {:>9} {}";
 
 /// Null for a row that only a later engine has.
@@ -72,7 +72,7 @@ const Table::value_type* yardstickOf(const Table& table, const BenchRow& row) {
 std::string stepFigures(const BenchRow& row, double ms) {
     const auto text = [](std::optional<double> value) { return value ? fmt::format("{:.2f}", *value) : ""; };
     const StepYardstick* h100 = yardstickOf(kStepYardsticks, row);
-    return h100 ? fmt::format(kStepColumns, text(ms), text(h100->vllm), text(h100->goal), text(h100->limit))
+    return h100 ? fmt::format(kStepColumns, text(ms), text(h100->vllm), text(h100->limit))
                 : fmt::format("{:10.2f}", ms);
 }
 
@@ -120,7 +120,7 @@ void describeBenchHead(Page& page, bool steps) {
     const std::string here = steps ? fmt::format("{:>10}", "Measured") : fmt::format("{:26}", "Measured");
     page.line({{fmt::format("{:{}}{} | On an H100, for comparison", "", kBenchNameWidth, here), Style::Dim}});
     page.line({{fmt::format("{:{}}", steps ? "Step, ms" : "Shape, us", kBenchNameWidth), Style::Bold},
-               {steps ? fmt::format(kStepColumns, "Headcheck", "vLLM", "Goal", "Limit")
+               {steps ? fmt::format(kStepColumns, "Headcheck", "vLLM", "Limit")
                       : fmt::format(kShapeColumns, "Backend", "Time", "NMSE", "Triton", "FlashInfer", "Limit", "Best",
                                     "peer"),
                 Style::Bold}});
@@ -141,8 +141,8 @@ void describeBenchFoot(Page& page, const std::vector<BenchRow>& rows, bool steps
     const std::optional<double> overFlashInfer = meanSpeedOver(rows, &ShapeYardstick::flashInfer);
     if (overBest && overFlashInfer) {
         page.paragraph(
-            {{fmt::format("Geometric mean: {:.2f} times the speed of the best peer on an H100 (hopper's goal "
-                          "is 1.1), and {:.2f} times FlashInfer's (portable's goal is 0.9).",
+            {{fmt::format("Geometric mean: {:.2f} times the speed of the best peer on an H100, and {:.2f} times "
+                          "FlashInfer's.",
                           *overBest, *overFlashInfer)}});
     }
     page.paragraph(
@@ -172,7 +172,9 @@ Json benchToJson(const RunResult& result, bool steps) {
     return {{"format", 1},
             {"device", result.info.device},
             {steps ? "steps" : "shapes", rows},
-            {"extrapolated", result.info.extrapolated}};
+            {"extrapolated", result.info.extrapolated},
+            {"ranks", result.info.ranks},
+            {"notes", result.info.notes}};
 }
 
 }  // namespace headcheck

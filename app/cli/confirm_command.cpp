@@ -8,6 +8,7 @@
 #include "app/cli/verdict_page.h"
 #include "app/confirm/confirmation.h"
 #include "app/confirm/kernel_timing.h"
+#include "app/remote/remote_engine.h"
 #include "engine/support/files.h"
 
 namespace headcheck {
@@ -78,8 +79,24 @@ public:
             throw InputError("--timeout takes 1 to 86400 seconds");
         }
         probe_.silenceLimit = std::chrono::seconds(seconds_.value_or(probe_.silenceLimit.count()));
-        const Setup setup = setup_.read(invocation);
+        if (!time_ && !kernels_.empty()) {
+            printMessage("--kernel has no effect without --time.");
+        }
         Json answer{{"format", 1}, {"outcome", "unknown"}};
+        const auto giveUp = [&](const std::exception& failure) {
+            printMessage(std::string("headcheck: ") + failure.what());
+            answer.emplace("error", failure.what());
+        };
+        Setup setup;
+        try {
+            setup = setup_.read(invocation);
+        } catch (const HostError& error) {
+            giveUp(error);
+            if (invocation.json) {
+                printJson(answer);
+            }
+            return ExitStatus::Unknown;
+        }
         Page page;
         ExitStatus status = ExitStatus::Unknown;
         // The two parts are apart: kernels can be timed where the launch cannot be followed, and the other way round.
@@ -87,8 +104,7 @@ public:
             try {
                 part();
             } catch (const ProbeFailure& failure) {
-                printMessage(std::string("headcheck: ") + failure.what());
-                answer.emplace("error", failure.what());
+                giveUp(failure);
             }
         };
         attempt([&] {
@@ -97,6 +113,12 @@ public:
             writeAgreement(page, confirmation);
             writeVerdict(page, confirmation.check);
             status = exitStatusOf(confirmation.check.verdict.outcome);
+            try {
+                saveCase(confirmation);
+            } catch (const InputError& error) {
+                giveUp(error);
+                status = ExitStatus::BadInput;
+            }
         });
         if (time_) {
             attempt([&] {
@@ -113,12 +135,13 @@ public:
 private:
     Confirmation followLaunch(const Setup& setup) {
         printMessage("Following the launch in the installed vLLM; this takes about half a minute.");
-        Confirmation confirmation =
-            reconcile(setup, setup_.catalog(), askInstalledVllm(setup, setup_.catalog(), probe_));
+        return reconcile(setup, setup_.catalog(), askInstalledVllm(setup, setup_.catalog(), probe_));
+    }
+
+    void saveCase(const Confirmation& confirmation) const {
         if (!caseFile_.empty()) {
             writeFileAtomically(caseFile_, asTestCase(confirmation));
         }
-        return confirmation;
     }
 
     SetupOptions setup_;

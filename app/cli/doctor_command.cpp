@@ -68,7 +68,7 @@ std::vector<Diagnosis> diagnoseEngine(const std::string& host) {
         results.insert(results.begin(),
                        {{"Engine", true, hello.version + (host.empty() ? "" : " on " + host)}, diagnoseGpus(hello)});
         return results;
-    } catch (const InputError& error) {
+    } catch (const HostError& error) {
         return {{"Engine", false, error.what(), true}};
     }
 }
@@ -86,21 +86,24 @@ public:
         results.insert(results.begin(), {diagnoseReleases(), diagnoseWindow()});
         Json checks = Json::array();
         std::vector<std::vector<Span>> rows;
-        bool usable = true;
+        Json answer{{"format", 1}, {"version", headcheckVersion()}};
         for (const Diagnosis& result : results) {
             checks.push_back({{"name", result.name}, {"found", result.found}, {"detail", result.detail}});
             const Span mark = result.found ? Span{"found", Style::Good} : Span{"missing", Style::Warning};
             rows.push_back({{result.name, Style::Bold}, mark, {result.detail}});
-            usable = usable && (result.found || !result.essential);
+            if (result.essential && !result.found) {
+                answer.emplace("error", result.detail);
+            }
         }
         if (invocation.json) {
-            printJson({{"format", 1}, {"version", headcheckVersion()}, {"checks", checks}});
+            answer["checks"] = checks;
+            printJson(answer);
         } else {
             Page page;
             page.table(rows);
             page.print();
         }
-        return usable ? ExitStatus::Done : ExitStatus::Failed;
+        return answer.contains("error") ? ExitStatus::Failed : ExitStatus::Done;
     }
 
 private:

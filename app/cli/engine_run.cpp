@@ -17,16 +17,24 @@ namespace {
 
 volatile std::sig_atomic_t runInterrupted = 0;
 
-/// Turns Ctrl-C into a flag while it lives.
+/// Turns Ctrl-C and SIGTERM into a flag while it lives.
 class InterruptGuard {
 public:
-    InterruptGuard() : before_(std::signal(SIGINT, [](int) { runInterrupted = 1; })) { runInterrupted = 0; }
+    InterruptGuard() : onInterrupt_(std::signal(SIGINT, note)), onTerminate_(std::signal(SIGTERM, note)) {}
     InterruptGuard(const InterruptGuard&) = delete;
     InterruptGuard& operator=(const InterruptGuard&) = delete;
-    ~InterruptGuard() { std::signal(SIGINT, before_); }
+    ~InterruptGuard() {
+        std::signal(SIGINT, onInterrupt_);
+        std::signal(SIGTERM, onTerminate_);
+    }
+
+    static bool interrupted() { return runInterrupted != 0; }
 
 private:
-    void (*before_)(int);
+    static void note(int /*signal*/) { runInterrupted = 1; }
+
+    void (*onInterrupt_)(int);
+    void (*onTerminate_)(int);
 };
 
 /// One line on a terminal that is written over, and wiped before anything else is printed.
@@ -67,6 +75,15 @@ private:
 
 }  // namespace
 
+void copyEngineForRun(const std::string& host) {
+    const InterruptGuard guard;
+    try {
+        copyEngineTo(host, InterruptGuard::interrupted);
+    } catch (const HostError& error) {
+        throw std::runtime_error(error.what());
+    }
+}
+
 RunResult runToEnd(const RunRequest& request, const std::string& host,
                    const std::function<void(const RunEvent&)>& onEvent) {
     const InterruptGuard guard;
@@ -85,7 +102,7 @@ RunResult runToEnd(const RunRequest& request, const std::string& host,
         writing = writing || (added && !added->tokens.empty() && !added->tokens.front().text.empty());
         onEvent(event);
     };
-    auto ending = awaitRun(request, engineOn(host), hear, [] { return runInterrupted != 0; });
+    auto ending = awaitRun(request, engineOn(host), hear, InterruptGuard::interrupted);
     if (const auto* error = std::get_if<RunError>(&ending)) {
         throwRunError(*error);
     }

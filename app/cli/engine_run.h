@@ -8,6 +8,9 @@
 
 namespace headcheck {
 
+/// copyEngineTo(), which Ctrl-C stops. A host that is not reached is a failed run, and not bad input.
+void copyEngineForRun(const std::string& host);
+
 /// Starts an engine on `host`, or here, and waits for the request's result; Ctrl-C stops it. `onEvent` is called on
 /// this thread. An error is thrown: as InputError if the input was at fault.
 RunResult runToEnd(const RunRequest& request, const std::string& host,

@@ -71,12 +71,17 @@ public:
     }
 
     ExitStatus run(const Invocation& invocation) override {
+        // First, since reading a set-up asks that engine for the GPUs.
+        if (copyEngine_) {
+            copyEngineForRun(host_);
+        }
+        if (!setup_.given(invocation) && setup_.describesMachine()) {
+            printMessage(
+                "--gpu, --gpus, --vllm and --package describe a set-up, and none was given. "
+                "For a run, see --as-gpu and --tensor-parallel-size.");
+        }
         RunRequest request;
         try {
-            // First, since reading a set-up asks that engine for the GPUs.
-            if (copyEngine_) {
-                copyEngineTo(host_);
-            }
             request = chooseModels(invocation);
         } catch (const HostError& error) {
             throw std::runtime_error(error.what());
@@ -104,8 +109,13 @@ public:
 
 private:
     RunRequest chooseModels(const Invocation& invocation) {
-        RunRequest request =
-            setup_.given(invocation) ? requestFor(resolve(setup_.read(invocation), setup_.catalog())) : RunRequest{};
+        RunRequest request;
+        if (setup_.given(invocation)) {
+            const Setup setup = setup_.read(invocation);
+            request = requestFor(resolve(setup, setup_.catalog()));
+            request.target.location = setup.onHost(request.target.location);
+            request.drafter.location = setup.onHost(request.drafter.location);
+        }
         overrideChoice(request.target, weights_);
         if (request.target.origin == WeightOrigin::Demo) {
             request.drafter = {.origin = WeightOrigin::Demo};

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "app/cli/terminal.h"
+#include "app/remote/host_models.h"
 #include "app/remote/remote_engine.h"
 #include "app/setup/read.h"
 #include "app/setup/saved.h"
@@ -43,7 +44,13 @@ void addSetupFile(Input& input, std::vector<Json>& runs, const std::string& file
 }
 
 void takeGpusOfHost(Overrides& overrides, const std::string& host, bool countGiven, const GpuTable& table) {
-    Hello hello = greetHost(host);
+    Hello hello;
+    try {
+        hello = greetHost(host);
+    } catch (const HostError& error) {
+        throw HostError(replaceAll(error.what(), "(--copy-engine).",
+                                   fmt::format("(headcheck run --host {} --copy-engine), or give --gpu.", host)));
+    }
     std::erase_if(hello.devices, [](const DeviceDescription& device) { return device.computeCapability == 0; });
     if (hello.devices.empty()) {
         printMessage(fmt::format("{} has no GPU that CUDA can use: {}", host, hello.cudaProblem));
@@ -111,7 +118,11 @@ Setup SetupOptions::read(const Invocation& invocation) {
         addSetupFile(input, savedRuns_, file);
     }
     input.overrides = overridden(input.overrides);
-    return readSetup(std::move(input), catalog().flagSource());
+    Setup setup = readSetup(std::move(input), catalog().flagSource());
+    if (!host_->empty()) {
+        takeModelsOfHost(setup, *host_, catalog());
+    }
+    return setup;
 }
 
 const Catalog& SetupOptions::catalog() {

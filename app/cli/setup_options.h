@@ -20,6 +20,9 @@ public:
 
     bool given(const Invocation& invocation) const { return !files_.empty() || !invocation.words.empty(); }
 
+    /// Whether a flag describes the machine of a set-up.
+    bool describesMachine() const { return !gpu_.empty() || gpus_ || !vllm_.empty() || !packages_.empty(); }
+
     /// Also opens a saved .headcheck file. Throws InputError, also if no set-up was given. Must not outlive this
     /// object.
     Setup read(const Invocation& invocation);

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "app/setup/write.h"
-
 namespace headcheck {
 namespace {
 
@@ -133,6 +131,10 @@ Confirmation reconcile(const Setup& setup, const Catalog& catalog, const Install
         note("borrowed-config", fmt::format("{} is not on that machine", model),
              "vLLM was given the config that Headcheck has for it.");
     }
+    for (const std::string& file : installed.absentFiles) {
+        note("absent-file", fmt::format("{} was not found", file),
+             "Its flag was left out. vLLM will not start unless it finds the file from where it is launched.");
+    }
     return result;
 }
 
@@ -150,13 +152,11 @@ Json toJson(const Confirmation& confirmation) {
 
 std::string asTestCase(const Confirmation& confirmation) {
     const Check& check = confirmation.check;
-    Setup bare = check.setup;
-    bare.environment.clear();
     return dumpJson({{"id", confirmation.installed.vllm + "-confirmed"},
                      {"vllm", confirmation.installed.vllm},
                      {"gpu", check.deployment.gpu.name},
                      {"gpus", check.deployment.gpus},
-                     {"command", serveCommand(bare)},
+                     {"command", commandWithoutVariables(check.setup)},
                      {"env", probedVariables(check.setup)},
                      {"packages", {{"transformers", confirmation.installed.transformers}}},
                      {"expect", confirmation.installed.expect},

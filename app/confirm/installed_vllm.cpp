@@ -1,5 +1,8 @@
 #include "app/confirm/installed_vllm.h"
 
+#include <algorithm>
+
+#include "app/setup/write.h"
 #include "app/verdict/deployment.h"
 
 namespace headcheck {
@@ -42,6 +45,11 @@ Json probedVariables(const Setup& setup) {
     return variables;
 }
 
+std::string commandWithoutVariables(Setup setup) {
+    setup.environment.clear();
+    return serveCommand(setup);
+}
+
 InstalledAnswer askInstalledVllm(const Setup& setup, const Catalog& catalog, const ProbeOptions& options) {
     const Deployment deployment = resolve(setup, catalog);
     if (!deployment.gpu.isNvidia()) {
@@ -53,8 +61,16 @@ InstalledAnswer askInstalledVllm(const Setup& setup, const Catalog& catalog, con
                  {"gpu", pretendedGpu(deployment.gpu)},
                  {"gpus", deployment.gpus},
                  {"models", namedModels(deployment)}};
-    for (const Argument& word : setup.words) {
-        request["words"].push_back(word.text);
+    // The operator's own words meet vLLM's parser best; settings from a file, a log or Python have to be spelt out.
+    if (std::ranges::all_of(setup.words, [](const Argument& word) { return word.kind == Argument::Kind::Word; })) {
+        for (const Argument& word : setup.words) {
+            request["words"].push_back(word.text);
+        }
+    } else {
+        request["command"] = commandWithoutVariables(setup);
+        for (Json& model : request["models"]) {
+            model["name"] = setup.onHost(model["name"]);
+        }
     }
     InstalledAnswer answer;
     runProbe(request, options, [&](const Json& event) {
@@ -63,6 +79,8 @@ InstalledAnswer askInstalledVllm(const Setup& setup, const Catalog& catalog, con
             answer.transformers = event.at("transformers");
         } else if (event.at("event") == "borrowed_config") {
             answer.borrowedConfigs.push_back(event.at("model"));
+        } else if (event.at("event") == "absent_file") {
+            answer.absentFiles.push_back(event.at("path"));
         } else if (event.at("event") == "answer") {
             answer.expect = event.at("expect");
             answer.followedTo = event.at("followed_to");

@@ -17,10 +17,13 @@ struct InstalledAnswer {
     std::string followedTo;  ///< The last stage that it reached.
     /// The models whose files are not on that machine, so that it was given Headcheck's copy of their config.
     std::vector<std::string> borrowedConfigs;
+    std::vector<std::string> absentFiles;  ///< Named by flags that were therefore left out.
 };
 
 /// vLLM's own variables alone: a pasted PYTHONPATH or LD_PRELOAD must not choose what runs.
 Json probedVariables(const Setup& setup);
+
+std::string commandWithoutVariables(Setup setup);
 
 /// Follows the launch in the operator's own vLLM, on the set-up's GPUs, which are pretended: a server that is running
 /// there is not disturbed. Waits for up to a minute or so. Throws ProbeFailure, and InputError as check() does.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "app/live/child_process.h"
+#include "app/live/engine_client.h"
 #include "app/remote/ssh.h"
 #include "app/setup/secrets.h"
 #include "engine/support/files.h"
@@ -17,9 +18,11 @@ using namespace std::chrono_literals;
 constexpr int kNoSuchProgram = 127;
 constexpr std::string_view kEventStart = R"({"event")";
 
-// $1 is the interpreter, if one was named. The probe's files come in the first line of standard input.
+// $1 is the interpreter or its environment, if one was named. The probe's files come in the first line of standard
+// input.
 constexpr const char* kStartProbe =
     R"sh(python=$1; case $python in "~/"*) python=$HOME/${python#??};; esac; )sh"
+    R"sh(if [ -d "$python" ]; then python=$python/bin/python; fi; )sh"
     R"sh(if [ -z "$python" ]; then python=$(dirname "$(command -v vllm || echo /none/vllm)")/python3; )sh"
     R"sh([ -x "$python" ] || python=python3; fi; )sh"
     R"sh(exec "$python" -c 'import json, sys; sent = json.loads(sys.stdin.readline()); )sh"
@@ -38,7 +41,7 @@ Json probeFiles() {
 std::string whyItEnded(ChildProcess& probe, const ProbeOptions& options) {
     const ProcessExit exit = probe.finish(1s);
     if (const auto error = explainSshExit(options.host, exit.status, probe.log())) {
-        return error->message + ' ' + error->advice;
+        return messageWithAdvice(*error);
     }
     const std::string said = redacted(lastLineOf(probe.log()));
     if (exit.status == kNoSuchProgram) {

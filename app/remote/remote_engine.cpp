@@ -95,7 +95,7 @@ Hello greetHost(const std::string& host) {
     return std::get<Hello>(result);
 }
 
-void copyEngineTo(const std::string& host, const std::stop_token& stop) {
+void copyEngineTo(const std::string& host, const std::function<bool()>& stopped) {
     if (host.empty()) {
         throw InputError("Name the host that the engine is to be copied to (--host).");
     }
@@ -107,8 +107,8 @@ void copyEngineTo(const std::string& host, const std::stop_token& stop) {
     arguments.insert(arguments.begin(), {engine.string(), resourceDir().string()});
     ChildProcess copy(commandOnHost("", kSendEngine, arguments), /*ownGroup=*/true);
     while (!copy.outputEnded()) {
-        if (stop.stop_requested()) {
-            throw InputError("The copy was stopped.");
+        if (stopped()) {
+            throw HostError("The copy was stopped.");
         }
         copy.readLine(100ms);
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <stop_token>
 #include <string>
 
@@ -22,7 +23,11 @@ EngineOptions engineOn(const std::string& host);
 Hello greetHost(const std::string& host);
 
 /// Copies this machine's engine, its libraries and the demo into ~/.cache/headcheck on the host, where engineOn() looks
-/// first. Waits; throws InputError.
-void copyEngineTo(const std::string& host, const std::stop_token& stop = {});
+/// first. Waits, and asks `stopped` meanwhile; throws InputError.
+void copyEngineTo(const std::string& host, const std::function<bool()>& stopped);
+
+inline void copyEngineTo(const std::string& host, const std::stop_token& stop = {}) {
+    copyEngineTo(host, [&stop] { return stop.stop_requested(); });
+}
 
 }  // namespace headcheck

@@ -15,11 +15,16 @@ constexpr double kSecondsForEachBackend = 0.03;
 std::vector<BackendResult> timeKindAlone(const LayerGroup& kind, const RunRequest& request, Phase phase, int context,
                                          kernels::Device& device) {
     const LayerSpec& layer = kind.shape;
+    if (layer.heads % request.ranks != 0) {
+        throw RunFailure(
+            ErrorKind::Refused,
+            fmt::format("The target's {} attention heads cannot be split over {} ranks.", layer.heads, request.ranks));
+    }
     AttentionBench bench(
         device, {.batch = phase == Phase::Prefill ? 1 : std::max(request.batch, 1),
                  .queries = phase == Phase::Prefill ? std::min(context, kMostLoneQueries) : 1,
                  .keys = context,
-                 .queryHeads = std::max(layer.heads / request.ranks, 1),
+                 .queryHeads = layer.heads / request.ranks,
                  .kvHeads = std::max(layer.kvHeads / request.ranks, 1),
                  .headSize = layer.headSize,
                  .mask = {.causal = layer.causal, .window = layer.window},
@@ -31,6 +36,10 @@ std::vector<BackendResult> timeKindAlone(const LayerGroup& kind, const RunReques
         const AttentionTiming timing = bench.time(backend, kSecondsForEachBackend);
         BackendResult& result = results.emplace_back(
             BackendResult{fmt::format("target.{}", kind.name()), std::string(kernels::nameOf(backend)), phase});
+        if (!timing.refusal.empty() && backend == backendNamed(request.attention)) {
+            throw RunFailure(ErrorKind::Refused, fmt::format("The {} backend refuses {}: {}.", result.backend,
+                                                             result.kind, timing.refusal));
+        }
         if (!timing.refusal.empty()) {
             result.refusals = {timing.refusal};
             continue;
@@ -66,6 +75,9 @@ RunResult timeAttentionAlone(ModelStore& store, const RunRequest& request, const
                                      .notes = {"Only attention ran, on random tensors of each layer kind's shape."}}};
     if (model.spec.hasSinks || model.spec.attentionSoftCap > 0) {
         result.info.notes.emplace_back("The model's attention sinks or soft cap are left out.");
+    }
+    if (request.drafter.origin != WeightOrigin::None) {
+        result.info.notes.emplace_back("The drafter's layers are left out.");
     }
     std::vector<LayerGroup> kinds = model.spec.layerKinds();
     std::erase_if(kinds, [](const LayerGroup& kind) {

@@ -62,9 +62,10 @@ RunRequest benchStepRequest(const BenchStep& step, const RunRequest& given) {
             .measure = {.errors = false}};
 }
 
-/// With a profile asked for, it adds those of the step's own phases to `profiles`.
+/// With a profile asked for, it adds those of the step's own phases to `profiles`. The first step's notes say what
+/// holds for all.
 double timeBenchStep(ModelStore& store, const BenchStep& step, const RunRequest& given, const RunChannel& quiet,
-                     std::vector<Profile>& profiles) {
+                     std::vector<Profile>& profiles, std::vector<std::string>& notes) {
     RunRequest request = benchStepRequest(step, given);
     std::vector<double> prefills;
     while (step.figure == Figure::Prefill && prefills.size() + 1 < kTimedPrefills) {
@@ -73,6 +74,9 @@ double timeBenchStep(ModelStore& store, const BenchStep& step, const RunRequest&
     request.measure.profile = given.measure.profile;
     const RunResult run = generate(store, request, quiet);
     prefills.push_back(*run.timing.prefillMs);
+    if (notes.empty() && (request.ranks > 1 || run.info.extrapolated)) {
+        notes = run.info.notes;
+    }
     const auto phaseMs = [&](Phase phase, std::optional<double> ms) {
         std::ranges::copy_if(run.profiles, std::back_inserter(profiles),
                              [&](const Profile& profile) { return profile.phase == phase; });
@@ -96,11 +100,12 @@ void requireGpu(ModelStore& store, const RunRequest& request) {
 }
 
 RunResult startBenchmark(ModelStore& store, const RunRequest& request, const RunChannel& channel) {
+    const bool steps = request.task == Task::BenchSteps;
     RunResult result{.info = RunInfo{.device = store.devices().first(request).hardware().name,
                                      .asGpu = request.asGpu.name,
                                      .weights = "synthetic",
-                                     .extrapolated = request.slicing == Slicing::Always,
-                                     .ranks = request.ranks}};
+                                     .extrapolated = steps && request.slicing == Slicing::Always,
+                                     .ranks = steps ? request.ranks : 1}};
     channel.report(result.info);
     return result;
 }
@@ -146,7 +151,7 @@ RunResult benchSteps(ModelStore& store, const RunRequest& request, const RunChan
         channel.report(Progress{step.name, static_cast<double>(&step - kBenchSteps.data()) / kBenchSteps.size()});
         BenchRow row{.name = step.name};
         try {
-            row.ms = timeBenchStep(store, step, request, quiet, row.profiles);
+            row.ms = timeBenchStep(store, step, request, quiet, row.profiles, result.info.notes);
         } catch (const RunFailure& failure) {
             if (failure.error().kind != ErrorKind::OutOfMemory && failure.error().kind != ErrorKind::Refused) {
                 throw;

@@ -60,11 +60,19 @@ void checkRequest(const RunRequest& request) {
             std::max<double>({longest, static_cast<double>(prompt.length), static_cast<double>(prompt.tokenIds.size()),
                               static_cast<double>(prompt.text.size())});
     }
-    requireWithin("The number of tokens in all", sequences * (longest + request.newTokens), 0, kMaxBatchTokens);
+    const auto swept = [&](SweepAxis axis, double otherwise) -> double {
+        if (request.task != Task::Sweep || request.sweepAxis != axis) {
+            return otherwise;
+        }
+        return request.sweepValues.empty() ? 1 : std::ranges::max(request.sweepValues);
+    };
     const int mostOnAxis[] = {kMaxSequenceTokens, kMaxBatch, kMaxDraftTokens};
     for (const int value : request.sweepValues) {
         requireWithin("A value of the sweep", value, 1, mostOnAxis[static_cast<int>(request.sweepAxis)]);
     }
+    requireWithin("The number of tokens in all",
+                  swept(SweepAxis::Batch, sequences) * (swept(SweepAxis::Context, longest) + request.newTokens), 0,
+                  kMaxBatchTokens);
     std::ranges::for_each(request.shapes, checkShape);
     backendNamed(request.attention);
     backendNamed(request.drafterAttention.empty() ? "auto" : request.drafterAttention);

@@ -52,10 +52,14 @@ RunResult sweep(ModelStore& store, const RunRequest& request, const RunChannel& 
         SweepPoint point{.value = value};
         try {
             const RunResult run = generate(store, sweepPointRequest(common, value, onGpu), quiet);
+            if (run.info.attentionOnly) {
+                throw RunFailure(ErrorKind::Refused, "A sweep times whole steps, and only attention can run here.",
+                                 "Time the attention layers at each length in a run of its own.");
+            }
             point.timing = run.timing;
             if (result.sweep.empty()) {
                 // One curve must not mix measured and extrapolated points.
-                common.slicing = run.info.extrapolated || run.info.attentionOnly ? Slicing::Always : Slicing::Never;
+                common.slicing = run.info.extrapolated ? Slicing::Always : Slicing::Never;
                 channel.report(result.info = run.info);
             }
         } catch (const RunFailure& failure) {

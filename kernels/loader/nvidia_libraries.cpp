@@ -7,7 +7,8 @@ std::vector<NvidiaLibrary> nvidiaLibraries() {
     if (cuda.empty()) {
         return {};
     }
-    return {{"cuBLASLt", "libcublasLt.so." + cuda, "GPU runs", cuda == "12" ? "nvidia-cublas-cu12" : "nvidia-cublas"},
+    return {{"cuBLASLt", "libcublasLt.so." + cuda, "fast prefill on a GPU",
+             cuda == "12" ? "nvidia-cublas-cu12" : "nvidia-cublas"},
             {"cuDNN", "libcudnn.so.9", "the cudnn attention backend", "nvidia-cudnn-cu" + cuda},
             {"NCCL", "libnccl.so.2", "runs on several GPUs", "nvidia-nccl-cu" + cuda}};
 }

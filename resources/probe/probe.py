@@ -9,6 +9,7 @@ import importlib.metadata
 import json
 import os
 import re
+import shlex
 import sys
 import traceback
 from collections.abc import Callable
@@ -21,6 +22,9 @@ from isolation import isolate
 Json = dict[str, Any]
 Emit = Callable[[Json], None]
 HERE = Path(__file__).parent
+FILE_FLAGS = {"config", "chat-template", "generation-config", "hf-config-path", "tokenizer", "log-config-file"}
+FILE_FLAGS |= {"tool-parser-plugin", "reasoning-parser-plugin", "allowed-local-media-path"}
+PATH_LIKE = re.compile(r"[/.~].*|[^{}\n]*\.(jinja2?|j2|py|json|ya?ml)")
 
 
 class ProbeError(Exception):
@@ -77,11 +81,32 @@ def renamed(word: str, old: str, new: str) -> str:
     return re.sub(rf"""(?<![^="']){re.escape(old)}/?(?![^"'])""", lambda _: new, word)
 
 
+def with_files_found(words: list[str], models: list[str], emit: Emit) -> list[str]:
+    """Makes the paths of files absolute. One that is not here is left out: the server may see other folders."""
+    kept: list[str] = []
+    rest = iter(words)
+    for word in rest:
+        flag, equals, value = word.partition("=")
+        if not flag.startswith("--") or flag[2:].replace("_", "-") not in FILE_FLAGS:
+            kept.append(word)
+            continue
+        value = value if equals else next(rest, "")
+        path = os.path.abspath(os.path.expanduser(value))
+        if value in models or not PATH_LIKE.fullmatch(value):
+            kept += [flag, value]
+        elif os.path.exists(path):
+            kept += [flag, path]
+        else:
+            emit({"event": "absent_file", "flag": flag, "path": value})
+    return kept
+
+
 def follow_launch(request: Json, emit: Emit) -> None:
     emit({"event": "installed", "vllm": installed("vllm"), "transformers": installed("transformers")})
     isolate(HERE / "cache")
     os.environ.update(request["environment"])
-    words = request["words"]
+    words = shlex.split(request["command"])[2:] if "command" in request else request["words"]
+    words = with_files_found(words, [model["name"] for model in request["models"]], emit)
     hub = HERE / "hub"
     hub.mkdir()
     for model in request["models"]:

@@ -18,7 +18,8 @@ def unpack_and_run(sent: dict[str, Any]) -> None:
             Path(folder, name).write_text(text, encoding="utf-8")
         Path(folder, "request.json").write_text(json.dumps(sent["request"]))
         command = [sys.executable, str(Path(folder, "probe.py"))]
-        probe = subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True)
+        variables = {**os.environ, "TMPDIR": folder}
+        probe = subprocess.Popen(command, stdin=subprocess.DEVNULL, env=variables, start_new_session=True)
 
         def end(*_: object) -> None:
             with contextlib.suppress(ProcessLookupError):

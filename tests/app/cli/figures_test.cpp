@@ -23,13 +23,13 @@ class FiguresTest : public QObject {
     }
 
 private slots:
-    void stepsStandBesideVllmGoalAndLimit() {
+    void stepsStandBesideVllmAndTheLimit() {
         const RunResult result{.rows = {{.name = "31b_decode_4k", .ms = 30},
                                         {.name = "26b_decode_4k", .refusal = "No room."},
                                         {.name = "a_later_step", .ms = 5}}};
         const std::string table = tableOf(result.rows, true);
         VERIFY_CONTAINS(table, "On an H100");
-        VERIFY_CONTAINS(table, "30.00 |     23.85     22.00     20.10");
+        VERIFY_CONTAINS(table, "30.00 |     23.85     20.10");
         VERIFY_CONTAINS(table, "No room.");
         const Json steps = benchToJson(result, true).at("steps");
         QCOMPARE(steps.at("31b_decode_4k").at("ms").get<double>(), 30.0);

@@ -1,1 +1,2 @@
 headcheck_tests(confirm_tests confirm)
+add_dependencies(confirm_tests headcheck-engine)

@@ -4,6 +4,8 @@
 #include <QTemporaryDir>
 #include <csignal>
 
+#include "app/confirm/kernel_timing.h"
+#include "app/setup/read.h"
 #include "engine/support/files.h"
 #include "engine/support/installation.h"
 #include "tests/support/test.h"
@@ -89,6 +91,47 @@ private slots:
                                  "/m", "--model=/m", R"({"model":"/m"})", "/data/m", "/m-dflash", "/m/chat.jinja"});
         QVERIFY(python.waitForFinished(120000));
         QCOMPARE(python.readAll().trimmed(), R"(m --model=m {"model":"m"} /data/m /m-dflash /m/chat.jinja)");
+    }
+
+    void takesAnEnvironmentForItsInterpreter() {
+        std::filesystem::remove_all(path("site"));
+        VERIFY_CONTAINS(failureOf({.python = path("env")}), "vllm is not installed for " + options_.python);
+    }
+
+    void findsFilesOrLeavesTheirFlagsOut() {
+        QProcess python;
+        const std::filesystem::path folder = std::filesystem::canonical(resourceDir() / "probe");
+        python.setWorkingDirectory(QString::fromStdString(folder));
+        python.start("python3", {"-c", "import probe, sys; print(*probe.with_files_found(sys.argv[1:], ['/m'], print))",
+                                 "/m", "--chat_template", "./absent.jinja", "--tokenizer=/m",
+                                 "--tool-parser-plugin=probe.py", "--generation-config", "vllm"});
+        QVERIFY(python.waitForFinished(120000));
+        VERIFY_CONTAINS(python.readLine().toStdString(), "'path': './absent.jinja'");
+        QCOMPARE(
+            python.readLine().trimmed().toStdString(),
+            "/m --tokenizer /m --tool-parser-plugin " + (folder / "probe.py").string() + " --generation-config vllm");
+    }
+
+    void aKernelThatCrashesCostsOneFigure() {
+        // The probe's own folder comes first on its path, so these stand-ins put themselves in its modules' places.
+        std::filesystem::create_directories(path("site"));
+        writeFileAtomically(path("site/torch.py"), R"(import os, sys, types
+cuda = types.SimpleNamespace(get_device_name=lambda: "A GPU", mem_get_info=lambda: (1 << 40, 0), synchronize=int, empty_cache=int)
+def triton(shape, inputs):
+    return os.abort if shape["queries"] == 1 else int
+sys.modules["attention_kernels"] = types.SimpleNamespace(KERNELS={"TRITON_ATTN": triton})
+sys.modules["attention_problem"] = types.SimpleNamespace(Shape=dict, random_inputs=id, measure=lambda _, shape: {"us": shape["queries"], "nmse": 1e-6})
+)");
+        const Catalog catalog({.offline = true, .askLocalGpus = false});
+        const Setup setup = readSetup({.sources = {{"command", "vllm serve Qwen/Qwen3-8B"}}}, catalog.flagSource());
+        KernelTimes times = timeInstalledKernels(resolve(setup, catalog), {"TRITON_ATTN"}, options_);
+        const bool oursRan = std::erase_if(times.rows, [](const KernelTime& row) { return row.ours; }) > 0;
+        QCOMPARE(oursRan, times.ownProblem.empty());
+        QCOMPARE(times.device, "A GPU");
+        QCOMPARE(times.rows.size(), 3U);
+        QCOMPARE(times.rows[0].us, 4096);
+        VERIFY_CONTAINS(times.rows[1].failure, "the process died");
+        QCOMPARE(times.rows[2].us, 16);
     }
 
     void stopsWhenAsked() {

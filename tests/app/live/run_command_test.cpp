@@ -1,3 +1,6 @@
+#include <csignal>
+#include <fstream>
+
 #include "app/live/child_process.h"
 #include "engine/support/installation.h"
 #include "engine/support/json.h"
@@ -62,7 +65,41 @@ private slots:
         QCOMPARE(alone.at("info").at("backends").size(), 2);
     }
 
+    void aSignalStopsTheRunAndItsEngine() {
+        for (const int signal : {SIGINT, SIGTERM}) {
+            ChildProcess run(
+                {programDir() / "headcheck", "run", "--device", "cpu", "--token-ids", "2,5", "--new-tokens", "99999"});
+            QVERIFY(run.readLine(std::chrono::minutes(2)));
+            int engine = 0;
+            for (const auto& process : std::filesystem::directory_iterator("/proc")) {
+                int id = 0;
+                int parent = 0;
+                std::string word;
+                if (std::ifstream(process.path() / "stat") >> id >> word >> word >> parent && parent == run.id()) {
+                    engine = id;
+                }
+            }
+            QVERIFY(engine > 0);
+            kill(run.id(), signal);
+            while (run.readLine(std::chrono::minutes(2))) {
+            }
+            QCOMPARE(run.finish(std::chrono::minutes(2)).status, 1);
+            VERIFY_CONTAINS(run.log(), "The run was stopped.");
+            QCOMPARE(kill(engine, 0), -1);
+        }
+    }
+
+    void attentionAloneRefusesAsARunDoes() {
+        const auto errorWith = [](const std::string& flag, const std::string& value) {
+            return runWith({"--attention-only", "--prompt-tokens", "4", flag, value}).json.value("error", "");
+        };
+        VERIFY_CONTAINS(errorWith("--sweep", "batch"), "A sweep times whole steps");
+        VERIFY_CONTAINS(errorWith("--tensor-parallel-size", "3"), "cannot be split over 3");
+        VERIFY_CONTAINS(errorWith("--attention", "hopper"), "The hopper backend refuses");
+    }
+
     void badInputEndsWithStatusTwo() {
+        QCOMPARE(runWith({"--batch", "1024", "--sweep", "context", "--sweep-values", "2000000"}).status, 2);
         QCOMPARE(runWith({"--token-ids", "2,x"}).status, 2);
         QCOMPARE(runWith({"--token-ids", "999999"}).status, 2);
         QCOMPARE(runWith({"--acceptance", "0.7"}).status, 2);

@@ -143,6 +143,8 @@ private slots:
         const QStringList setup{"--host", "stranger", "--offline", "--", "vllm", "serve", "google/gemma-4-31B-it"};
         QCOMPARE(QProcess::execute(program, {"run", "--host", "stranger"}), 1);
         QCOMPARE(QProcess::execute(program, QStringList{"run"} + setup), 1);
+        QCOMPARE(QProcess::execute(program, {"bench", "steps", "--host", "stranger", "--copy-engine"}), 1);
+        QCOMPARE(QProcess::execute(program, QStringList{"confirm"} + setup), 3);
         QCOMPARE(QProcess::execute(program, QStringList{"check"} + setup), 2);
     }
 
@@ -160,6 +162,14 @@ private slots:
         QCOMPARE(run.at("tokens").size(), 2U);
         VERIFY_CONTAINS(dumpJson(answerTo({"doctor", "--host", "box", "--json"})), " on box");
         QCOMPARE(greetHost("box").version, std::string(headcheckVersion()));
+    }
+
+    void runsAModelThatOnlyTheHostHas() {
+        std::filesystem::copy(resourceDir() / "demo/target", sshd_.home() / "only-on-the-box");
+        const Json run = answerTo({"run", "--host", "box", "--device", "cpu", "--new-tokens", "2", "--offline",
+                                   "--json", "--", "vllm", "serve", "~/only-on-the-box"});
+        QCOMPARE(run.value("error", ""), "");
+        QCOMPARE(run.value("weights", ""), "checkpoint");
     }
 
     void runsCancelsAndSurvivesALostConnection() {
