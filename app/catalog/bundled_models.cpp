@@ -1,5 +1,10 @@
 #include "app/catalog/bundled_models.h"
 
+#include <fmt/format.h>
+
+#include "app/catalog/json_cursor.h"
+#include "engine/support/error.h"
+#include "engine/support/files.h"
 #include "engine/support/installation.h"
 #include "engine/support/text.h"
 
@@ -22,18 +27,35 @@ Json layerTypesOf(std::string_view pattern) {
 
 }  // namespace
 
-BundledModels::BundledModels() : entries_(std::move(readJsonFile(resourceDir() / "models.json").at("models"))) {}
+BundledModels::BundledModels() {
+    const std::filesystem::path path = resourceDir() / "models.json";
+    const std::string file = readFile(path);
+    try {
+        JsonCursor json(file);
+        json.object([&](std::string_view key) {
+            if (key == "models") {
+                json.object([&](std::string_view id) { entries_.emplace(id, json.skip()); });
+            } else {
+                json.skip();
+            }
+        });
+    } catch (const InputError& error) {
+        throw InputError(fmt::format("{} is damaged: {}. Install Headcheck again.", path.string(), error.what()));
+    }
+}
 
 std::vector<std::string> BundledModels::ids() const {
     std::vector<std::string> ids;
-    for (const auto& entry : entries_.items()) {
-        ids.push_back(entry.key());
+    ids.reserve(entries_.size());
+    for (const auto& entry : entries_) {
+        ids.push_back(entry.first);
     }
     return ids;
 }
 
-Json BundledModels::figures(const Json& entry) const {
-    Json result = entry.contains("like") ? figures(entries_.at(entry["like"].get<std::string>())) : Json::object();
+Json BundledModels::figures(const std::string& id) const {
+    const Json entry = parseJson(entries_.at(id), "models.json");
+    Json result = entry.contains("like") ? figures(entry["like"].get<std::string>()) : Json::object();
     for (const Json& key : entry.value("without", Json::array())) {
         result.erase(key.get<std::string>());
     }
@@ -46,7 +68,7 @@ std::optional<Json> BundledModels::config(std::string_view id) const {
     if (entry == entries_.end()) {
         return std::nullopt;
     }
-    const Json flat = figures(*entry);
+    const Json flat = figures(entry->first);
     Json config = Json::object();
     for (const auto& [path, value] : flat.items()) {
         Json* place = &config;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,9 +21,9 @@ public:
     std::optional<Json> config(std::string_view id) const;
 
 private:
-    Json figures(const Json& entry) const;
+    Json figures(const std::string& id) const;
 
-    Json entries_;
+    std::map<std::string, std::string, std::less<>> entries_;  ///< As written: most are never needed.
 };
 
 }  // namespace headcheck

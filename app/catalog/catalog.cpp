@@ -44,6 +44,8 @@ struct Catalog::State {
     std::map<std::string, std::vector<std::shared_ptr<const Model>>> checkpoints;
     std::optional<GpuTable> gpus;
     std::optional<std::vector<Gpu>> localGpus;
+    std::once_flag vllmSought;
+    std::optional<LocalVllm> localVllm;
     std::optional<std::vector<std::string>> versions;
     std::map<std::string, std::shared_ptr<const Release>, std::less<>> releases;
 
@@ -140,6 +142,12 @@ const std::vector<Gpu>& Catalog::localGpus() const {
     return *state_->localGpus;
 }
 
+const std::optional<LocalVllm>& Catalog::localVllm() const {
+    std::call_once(state_->vllmSought,
+                   [&] { state_->localVllm = state_->options.askLocalVllm ? findLocalVllm() : std::nullopt; });
+    return state_->localVllm;
+}
+
 const std::vector<std::string>& Catalog::releaseVersions() const {
     const std::lock_guard lock(state_->mutex);
     return state_->versions ? *state_->versions : state_->versions.emplace(recordedVersions());
@@ -156,7 +164,10 @@ std::shared_ptr<const Release> Catalog::release(std::string_view version) const 
 }
 
 FlagSource Catalog::flagSource() const {
-    return [this](const std::string& version) -> const FlagTable& {
+    return [this](std::string version) -> const FlagTable& {
+        if (version.empty()) {
+            version = localVllm().value_or(LocalVllm()).version;
+        }
         return release(version.empty() ? releaseVersions().back() : matchRelease(version, releaseVersions()).version)
             ->flags;
     };

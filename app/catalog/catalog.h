@@ -3,11 +3,13 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "app/catalog/gpu_table.h"
+#include "app/catalog/local_vllm.h"
 #include "app/catalog/model.h"
 #include "app/setup/flags.h"
 
@@ -19,6 +21,7 @@ struct CatalogOptions {
     std::vector<std::filesystem::path> modelFolders;  ///< Each holds <org>--<name>/config.json; searched first.
     bool offline = false;                             ///< HF_HUB_OFFLINE=1 has the same effect.
     bool askLocalGpus = true;
+    bool askLocalVllm = askLocalGpus;
 };
 
 /// Everything that a set-up names. Loads on first use and keeps what it loaded; safe to share between threads.
@@ -45,6 +48,8 @@ public:
     /// This machine's, through NVML; none without a driver.
     const std::vector<Gpu>& localGpus() const;
 
+    /// This machine's, which stands in where a set-up names no release.
+    const std::optional<LocalVllm>& localVllm() const;
     /// The recorded vLLM releases, oldest first.
     const std::vector<std::string>& releaseVersions() const;
     /// `version` is one of releaseVersions().

@@ -7,7 +7,9 @@
 #include <filesystem>
 #include <memory>
 
+#include "app/catalog/json_cursor.h"
 #include "engine/support/error.h"
+#include "engine/support/files.h"
 #include "engine/support/installation.h"
 #include "engine/support/text.h"
 
@@ -47,48 +49,69 @@ FlagArity recordedArity(std::string_view name) {
                                    : FlagArity::One;
 }
 
-Flag recordedFlag(const Json& entry) {
+Flag recordedFlag(JsonCursor& json) {
     Flag flag;
-    flag.name = entry.at("name");
-    flag.aliases = recordedWords(entry.value("aliases", ""));
-    flag.negations = recordedWords(entry.value("negations", ""));
-    flag.destination = entry.value("destination", "");
-    flag.arity = recordedArity(entry.value("arity", ""));
-    flag.type = entry.value("type", "str");
-    flag.takesNone = entry.value("none", false);
-    flag.serverOnly = entry.value("server", false);
-    flag.choices = recordedWords(entry.value("choices", ""));
-    flag.defaultValue = entry.value("default", Json());
+    json.object([&](std::string_view key) {
+        if (key == "name") {
+            flag.name = json.text();
+        } else if (key == "type") {
+            flag.type = json.text();
+        } else if (key == "arity") {
+            flag.arity = recordedArity(json.text());
+        } else if (key == "aliases" || key == "negations" || key == "choices") {
+            (key == "aliases"   ? flag.aliases
+             : key == "choices" ? flag.choices
+                                : flag.negations) = recordedWords(json.text());
+        } else if (key == "destination") {
+            flag.destination = json.text();
+        } else if (key == "none" || key == "server") {
+            (key == "none" ? flag.takesNone : flag.serverOnly) = json.skip() == "true";
+        } else if (key == "default") {
+            flag.defaultValue = json.value();
+        } else {
+            json.skip();
+        }
+    });
     return flag;
 }
 
-Release releaseFrom(const Json& file) {
-    if (file.at("format") != kReleaseFormat) {
-        throw InputError("it has another format than this Headcheck reads");
-    }
+Release releaseFrom(JsonCursor json) {
     Release release;
-    release.version = file.at("version");
-    release.transformers = file.at("transformers");
-    for (const Json& trait : file.at("traits")) {
-        release.traits.insert(trait.get<std::string>());
-    }
     std::vector<Flag> flags;
-    flags.reserve(file.at("flags").size());
-    for (const Json& entry : file.at("flags")) {
-        flags.push_back(recordedFlag(entry));
+    std::vector<std::string> texts;
+    std::string nodes;
+    std::map<std::string, std::string, std::less<>> roots;
+    std::set<std::string, std::less<>> missing = {"format",   "version", "transformers", "traits", "flags",
+                                                  "messages", "lists",   "tables",       "texts",  "nodes"};
+    json.object([&](std::string_view key) {
+        missing.erase(std::string(key));
+        if (key == "format") {
+            if (json.value() != kReleaseFormat) {
+                throw InputError("it has another format than this Headcheck reads");
+            }
+        } else if (key == "version" || key == "transformers" || key == "nodes") {
+            (key == "nodes" ? nodes : key == "version" ? release.version : release.transformers) = json.text();
+        } else if (key == "traits") {
+            json.array([&] { release.traits.insert(json.text()); });
+        } else if (key == "flags") {
+            json.array([&] { flags.push_back(recordedFlag(json)); });
+        } else if (key == "texts") {
+            json.array([&] { texts.push_back(json.text()); });
+        } else if (key == "messages" || key == "lists" || key == "tables") {
+            auto& named = key == "tables" ? roots : key == "lists" ? release.namedLists : release.messages;
+            json.object([&](std::string_view name) { named.emplace(name, json.text()); });
+        } else {
+            json.skip();
+        }
+    });
+    if (!missing.empty()) {
+        throw InputError(fmt::format("it has no \"{}\"", *missing.begin()));
     }
     release.flags = FlagTable(std::move(flags));
     release.flags.traits = {release.has("suffixes_in_json"), release.has("negates_in_yaml")};
-    for (const auto& [name, words] : file.at("lists").items()) {
-        release.namedLists.emplace(name, recordedWords(words.get_ref<const std::string&>()));
-    }
-    for (const auto& [name, text] : file.at("messages").items()) {
-        release.messages.emplace(name, text.get<std::string>());
-    }
-    const auto nodes = std::make_shared<const DecisionNodes>(file.at("texts").get<std::vector<std::string>>(),
-                                                             file.at("nodes").get_ref<const std::string&>());
-    for (const auto& [name, roots] : file.at("tables").items()) {
-        release.tables.emplace(name, DecisionTable(nodes, roots.get_ref<const std::string&>()));
+    const auto shared = std::make_shared<const DecisionNodes>(std::move(texts), nodes);
+    for (const auto& [name, numbers] : roots) {
+        release.tables.emplace(name, DecisionTable(shared, numbers));
     }
     return release;
 }
@@ -103,15 +126,24 @@ bool Release::has(std::string_view trait) const {
     return traits.contains(trait);
 }
 
-const std::vector<std::string>& Release::list(std::string_view name) const {
-    static const std::vector<std::string> none;
+std::vector<std::string> Release::list(std::string_view name) const {
     const auto found = namedLists.find(name);
-    return found == namedLists.end() ? none : found->second;
+    return recordedWords(found == namedLists.end() ? std::string_view() : found->second);
 }
 
 bool Release::lists(std::string_view name, std::string_view item) const {
-    const std::vector<std::string>& items = list(name);
-    return std::ranges::find(items, item) != items.end();
+    const auto found = namedLists.find(name);
+    if (found == namedLists.end() || item.empty() || containsText(item, " ")) {
+        return false;
+    }
+    const std::string& words = found->second;
+    for (std::size_t at = words.find(item); at != std::string::npos; at = words.find(item, at + 1)) {
+        const std::size_t end = at + item.size();
+        if ((at == 0 || words[at - 1] == ' ') && (end == words.size() || words[end] == ' ')) {
+            return true;
+        }
+    }
+    return false;
 }
 
 std::optional<std::string> Release::message(std::string_view name, const std::vector<std::string>& values) const {
@@ -168,9 +200,9 @@ Release loadRelease(const std::string& version) {
         if (std::error_code ignored; !std::filesystem::exists(path, ignored)) {
             continue;
         }
-        const Json file = readJsonFile(path);
+        const std::string file = readFile(path);
         try {
-            return releaseFrom(file);
+            return releaseFrom(JsonCursor(file));
         } catch (const std::exception& error) {
             throw InputError(fmt::format("{} is not a recorded vLLM release: {}", path.string(), error.what()));
         }

@@ -28,7 +28,7 @@ struct Release {
 
     /// Empty if the release has no such list. Among them: "backends" (the enum's names), "environment" (the variables
     /// that it reads), "architectures", "speculative_methods" and "speculative_keys".
-    const std::vector<std::string>& list(std::string_view name) const;
+    std::vector<std::string> list(std::string_view name) const;
     bool lists(std::string_view name, std::string_view item) const;
 
     /// An error as vLLM prints it, with the exception's type and with `values` in its blanks. Nothing if the release
@@ -41,7 +41,7 @@ struct Release {
     const std::string& answer(std::string_view name, const Facts& facts) const;
 
     std::set<std::string, std::less<>> traits;
-    std::map<std::string, std::vector<std::string>, std::less<>> namedLists;
+    std::map<std::string, std::string, std::less<>> namedLists;  ///< With spaces between the items.
     std::map<std::string, std::string, std::less<>> messages;
     std::map<std::string, DecisionTable, std::less<>> tables;
 };

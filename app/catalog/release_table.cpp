@@ -31,6 +31,8 @@ Facts& Facts::set(std::string_view name, std::string value) {
     if (value.empty()) {
         value = kNoneFact;
     }
+    constexpr std::size_t kUsualCount = 24;
+    facts_.reserve(kUsualCount);
     Fact fact{factHash(name), factHash(value), name, std::move(value)};
     const auto known = std::ranges::find(facts_, fact.nameHash, &Fact::nameHash);
     (known == facts_.end() ? facts_.emplace_back() : *known) = std::move(fact);

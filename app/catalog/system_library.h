@@ -5,6 +5,7 @@
 namespace headcheck {
 
 /// A library on the system's path, loaded on first use. It stays loaded, since it may have started threads.
+/// The kernels have a loader of their own, which also searches toolkits and wheels: the app must not link them.
 class SystemLibrary {
 public:
     explicit SystemLibrary(const char* fileName) : handle_(dlopen(fileName, RTLD_LAZY | RTLD_LOCAL)) {}

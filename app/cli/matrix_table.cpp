@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "engine/support/text.h"
 
@@ -40,8 +41,12 @@ std::vector<Span> matrixCell(const LayerVerdict& row, const Cell& cell, std::vec
     }
     const bool forced = cell.backend == row.forced;
     std::vector<Span> lines = {{forced ? "✗ forced: " : "✗ ", forced || row.backend.empty() ? Style::Bad : Style::Dim}};
+    std::set<std::string> said;
     for (const std::string& reason : cell.reasons) {
-        if (longest > 0 && &reason != &cell.reasons.front()) {
+        if (!said.insert(briefly(reason)).second) {
+            continue;
+        }
+        if (longest > 0 && said.size() > 1) {
             lines.push_back({"  ", lines.front().style});
         }
         lines.back().text += briefly(reason).size() <= longest ? briefly(reason) : noteNumber(notes, reason);
@@ -53,7 +58,7 @@ MatrixRows matrixHeadings(const Verdict& verdict) {
     MatrixRows rows(3, {Span{}});
     for (const LayerVerdict& row : verdict.layers) {
         const LayerKind& kind = row.kind;
-        const std::string name = kind.key.substr(kind.key.find('.') + 1);
+        const std::string name = kind.mla ? "MLA" : kind.key.substr(kind.key.find('.') + 1);
         rows[0].push_back({fmt::format("{}{} {}", kind.drafter ? "drafter: " : "", kind.count(), name), Style::Bold});
         rows[1].push_back({fmt::format("head {}", kind.headSize), Style::Dim});
         rows[2].push_back({kind.nonCausal    ? "non-causal"

@@ -133,7 +133,9 @@ const Catalog& SetupOptions::catalog() {
 }
 
 CatalogOptions SetupOptions::catalogChoices() const {
-    return catalogOptions(modelFolders_, offline_);
+    CatalogOptions options = catalogOptions(modelFolders_, offline_);
+    options.askLocalVllm = host_->empty();
+    return options;
 }
 
 CatalogOptions catalogOptions(const std::vector<std::string>& modelFolders, bool offline) {

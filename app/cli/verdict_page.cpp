@@ -58,8 +58,11 @@ void writeHeadline(Page& page, const Check& check) {
 void writeFinding(Page& page, const Finding& finding, const Finding& before) {
     const bool blocks = finding.severity == Severity::Blocker;
     if (finding.severity == Severity::Note) {
-        page.paragraph({{"· " + (finding.explanation.empty() ? finding.title + "." : finding.explanation), Style::Dim}},
-                       2, 2);
+        const char* option = finding.id == "release-assumed" ? " (--vllm)"
+                             : finding.id == "gpu-assumed"   ? " (--gpu)"
+                                                             : "";
+        std::string text = finding.explanation.empty() ? finding.title + "." : finding.explanation;
+        page.paragraph({{"· " + text.insert(text.size() - 1, option), Style::Dim}}, 2, 2);
         return;
     }
     page.paragraph({{(blocks ? "✗ " : "! ") + finding.title, blocks ? Style::Bad : Style::Warning},
@@ -145,7 +148,17 @@ void writeFixes(Page& page, const Check& check) {
     page.line();
     page.line({{"With fix 1 (`headcheck export --as same --fix N` makes any of them in your own text):", Style::Dim}},
               2);
-    page.line({{serveCommand(check.fixes.front().setup), Style::Accent}}, 2);
+    const Setup& fixed = check.fixes.front().setup;
+    for (const Change& change : check.fixes.front().changes) {
+        const bool installs = change.kind == Change::Kind::Package && change.value.is_string();
+        if (installs || change.kind == Change::Kind::Release) {
+            page.line(
+                {{fmt::format("pip install {}=={}", installs ? change.name : "vllm", change.value.get<std::string>()),
+                  Style::Accent}},
+                2);
+        }
+    }
+    page.line({{serveCommand(fixed), Style::Accent}}, 2);
 }
 
 }  // namespace

@@ -41,15 +41,20 @@ Finding findingOf(const Problem& problem) {
 }
 
 ReleaseMatch findRelease(const Setup& setup, const Catalog& catalog, Deployment& deployment) {
-    if (setup.vllm.empty()) {
-        deployment.version = catalog.releaseVersions().back();
-        deployment.findings.push_back(assumption(
-            "release-assumed", fmt::format("vLLM {} is assumed", deployment.version),
-            "The set-up names no vLLM release, so this is the newest that is recorded. Give yours with --vllm."));
-        return {deployment.version, "", ""};
-    }
     deployment.version = setup.vllm;
-    ReleaseMatch match = matchRelease(setup.vllm, catalog.releaseVersions());
+    if (setup.vllm.empty()) {
+        const std::optional<LocalVllm>& local = catalog.localVllm();
+        deployment.version = local ? local->version : catalog.releaseVersions().back();
+        deployment.transformers = local ? local->transformers : "";
+        const std::string with =
+            deployment.transformers.empty() ? "" : ", with transformers " + deployment.transformers;
+        deployment.findings.push_back(
+            assumption("release-assumed", fmt::format("vLLM {} is assumed", deployment.version),
+                       fmt::format("The set-up names no vLLM release, so this is {}. Name yours if it differs.",
+                                   local ? fmt::format("the one in this machine ({}{})", local->program.string(), with)
+                                         : "the newest that is recorded")));
+    }
+    ReleaseMatch match = matchRelease(deployment.version, catalog.releaseVersions());
     if (!match.note.empty()) {
         Finding note = assumption("release-mapped", fmt::format("Judged as vLLM {}", match.version), match.note);
         if (match.extrapolated) {
@@ -78,7 +83,7 @@ void findGpu(const Setup& setup, const Catalog& catalog, Deployment& deployment)
         deployment.gpu = local.empty() ? catalog.gpu(kAssumedGpu).gpu : local.front();
         deployment.findings.push_back(
             assumption("gpu-assumed", "Judged on the " + deployment.gpu.shortName(),
-                       fmt::format("The set-up names no GPU, so this is {}. Give another with --gpu.",
+                       fmt::format("The set-up names no GPU, so this is {}. Name yours if it differs.",
                                    local.empty() ? "assumed" : "the one in this machine")));
     }
     // The paste may be for a machine with more of them than this one has.
@@ -147,9 +152,11 @@ void findModels(const Setup& setup, const Catalog& catalog, Deployment& deployme
 
 Deployment onRelease(Deployment deployment, const Setup& setup, const Catalog& catalog, const std::string& version) {
     deployment.release = catalog.release(version);
-    const auto transformers = setup.packages.find("transformers");
-    deployment.transformers =
-        transformers == setup.packages.end() ? deployment.release->transformers : transformers->second;
+    if (const auto given = setup.packages.find("transformers"); given != setup.packages.end()) {
+        deployment.transformers = given->second;
+    } else if (deployment.transformers.empty()) {
+        deployment.transformers = deployment.release->transformers;
+    }
     findModels(setup, catalog, deployment);
     settleModel(deployment);
     settleSpeculation(deployment);
@@ -179,6 +186,8 @@ Deployment resolve(const Setup& setup, const Catalog& catalog) {
     named.args = setup.args;
     named.environment = setup.environment;
     named.offline = setup.offline();
+    named.addsDeepGemm =
+        !setup.container.image.empty() || setup.packages.contains("deep-gemm") || setup.packages.contains("deep_gemm");
     named.tensorParallel = countOr(named.arg("tensor-parallel-size"), 1);
     for (const Problem& problem : setup.problems) {
         named.findings.push_back(findingOf(problem));

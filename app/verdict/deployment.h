@@ -45,6 +45,7 @@ struct Deployment {
     std::string drafterName;     ///< As written; empty for none.
     std::string version;         ///< As written, or as assumed.
     std::string transformers;    ///< Its version: as given, or else the one that the release was recorded with.
+    bool addsDeepGemm = false;   ///< An image, or a package beside vLLM's wheel, brings it.
     Json args = Json::object();  ///< Only what the operator set, typed, under vLLM's long flag names.
     std::map<std::string, std::string> environment;
 

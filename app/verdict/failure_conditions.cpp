@@ -52,6 +52,11 @@ Json switchOnAt(const FailureSite& site, const Json& name) {
     return !value.empty() && value != "0" ? name : Json();
 }
 
+/// The name, if the operator turned that flag on.
+Json flagOnAt(const FailureSite& site, const Json& name) {
+    return site.deployment.arg(name.get<std::string>()) == true ? name : Json();
+}
+
 }  // namespace
 
 FailureConditions::Fact FailureConditions::factNamed(std::string_view name) {
@@ -85,10 +90,11 @@ FailureConditions::Fact FailureConditions::factNamed(std::string_view name) {
         {"experts_split_a_group", expertsSplitAGroup},
         {"variable", variableSetAt},
         {"switch", switchOnAt},
+        {"flag", flagOnAt},
     };
     const auto found = kFacts.find(name);
     if (found == kFacts.end()) {
-        throw InputError("known-failures.json: no fact is called " + std::string(name));
+        throw InputError("no fact is called " + std::string(name));
     }
     return found->second;
 }

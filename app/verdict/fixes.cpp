@@ -63,9 +63,12 @@ Fix fixOf(const Route& route, const Verdict& original) {
             costs.push_back(move.cost);
         }
     }
+    std::set<std::string> backends;  // One warning about a backend is enough here.
     for (const Finding& finding : fix.verdict.findings) {
+        const LayerVerdict* row = fix.verdict.layer(finding.layer);
         if (finding.severity == Severity::Warning &&
-            std::ranges::count(original.findings, finding.id, &Finding::id) == 0) {
+            std::ranges::count(original.findings, finding.id, &Finding::id) == 0 &&
+            (row == nullptr || backends.insert(row->backend).second)) {
             costs.push_back(finding.title + ".");
         }
     }

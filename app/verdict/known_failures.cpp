@@ -1,6 +1,9 @@
 #include "app/verdict/known_failures.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <stdexcept>
 
 #include "app/verdict/failure_conditions.h"
 #include "app/verdict/memory/footprint.h"
@@ -30,16 +33,17 @@ Enum enumNamed(const std::string& name, Enum last) {
 KnownFailure readKnownFailure(const Json& entry) {
     const std::string seen = entry.contains("seen") ? " Seen with " + entry.value("seen", "") + "." : "";
     const Json releases = entry.value("releases", Json::object());
-    return {.finding = {.id = entry.at("id"),
-                        .severity = enumNamed(entry.at("severity"), Severity::Note),
-                        .stage = enumNamed(entry.at("stage"), Stage::Serving),
-                        .evidence = Evidence::Reported,
-                        .title = entry.at("title"),
-                        .explanation = entry.value("cause", "") + " " + entry.value("cure", "") + seen,
-                        .error = entry.value("error", ""),
-                        .flags = entry.at("flags"),
-                        .source = entry.value("source", ""),
-                        .leavesUnknown = entry.value("leaves_unknown", false)},
+    // Without the type's name, GCC 12 destroys the finding twice when a later initializer throws.
+    return {.finding = Finding{.id = entry.at("id"),
+                               .severity = enumNamed(entry.at("severity"), Severity::Note),
+                               .stage = enumNamed(entry.at("stage"), Stage::Serving),
+                               .evidence = Evidence::Reported,
+                               .title = entry.at("title"),
+                               .explanation = entry.value("cause", "") + " " + entry.value("cure", "") + seen,
+                               .error = entry.value("error", ""),
+                               .flags = entry.at("flags"),
+                               .source = entry.value("source", ""),
+                               .leavesUnknown = entry.value("leaves_unknown", false)},
             .signature = entry.value("signature", ""),
             .firstRelease = releases.value("from", ""),
             .lastRelease = releases.value("to", ""),
@@ -49,10 +53,15 @@ KnownFailure readKnownFailure(const Json& entry) {
 
 const std::vector<KnownFailure>& knownFailures() {
     static const std::vector<KnownFailure> failures = [] {
-        const Json file = readJsonFile(resourceDir() / "known-failures.json");
+        const std::filesystem::path path = resourceDir() / "known-failures.json";
+        const Json file = readJsonFile(path);
         std::vector<KnownFailure> all;
-        for (const Json& entry : file.at("failures")) {
-            all.push_back(readKnownFailure(entry));
+        try {
+            for (const Json& entry : file.at("failures")) {
+                all.push_back(readKnownFailure(entry));
+            }
+        } catch (const std::exception& error) {
+            throw std::runtime_error(fmt::format("{} is damaged: {}", path.string(), error.what()));
         }
         return all;
     }();

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <cmath>
 #include <utility>
 
 #include "app/catalog/model_names.h"
@@ -29,6 +30,45 @@ Deployment resolveByAnyName(const Setup& setup, const Catalog& catalog) {
         guess.modelOnHost = setup.model + "/" + served;
         return resolve(guess, catalog);
     }
+}
+
+/// The commonest GPU of the size that a log's figures add up to; empty if the one taken is of that size, or none is.
+std::string gpuThatFitsLog(const Deployment& logging, const Logged& logged, const Catalog& catalog) {
+    double total = logged.totalGib.value_or(0) * kGib;
+    if (!logged.totalGib && logged.kvGib && !logging.kvCacheMemoryBytes) {
+        Logged itemized = logged;
+        itemized.kvGib.reset();
+        const double others = readPastedLog(logging, itemized).logged.counted().likely;
+        total = (*logged.kvGib * kGib + others) / logging.gpuMemoryUtilization;
+    }
+    const auto misfit = [&](const Gpu& gpu) { return std::abs(static_cast<double>(gpu.memoryBytes) - total); };
+    constexpr double kNear = 0.05;
+    if (total <= 0 || misfit(logging.gpu) < kNear * total) {
+        return "";
+    }
+    Gpu best = logging.gpu;
+    for (const char* name :
+         {"RTX 3060", "RTX 4080", "RTX 4090", "RTX 5090", "A100-SXM4-40GB", "L40S", "RTX A6000", "H100 80GB HBM3",
+          "RTX PRO 6000 Blackwell Server Edition", "GB10", "H200", "B200", "B300 SXM6 AC"}) {
+        const Gpu gpu = catalog.gpu(name).gpu;
+        best = misfit(gpu) < misfit(best) ? gpu : best;
+    }
+    return best.name == logging.gpu.name ? "" : best.name;
+}
+
+/// A log names no GPU, but its figures tell how large it was.
+Deployment resolveOnLoggedGpu(Setup setup, const std::string& gpu, const Catalog& catalog) {
+    setup.gpu = gpu;
+    Deployment deployment = resolveByAnyName(setup, catalog);
+    deployment.findings.push_back(
+        {.id = "gpu-assumed",
+         .severity = Severity::Note,
+         .stage = Stage::Arguments,
+         .title = "Judged on the " + deployment.gpu.shortName(),
+         .explanation =
+             "The set-up names no GPU, so this is a common one of the size that the log's figures add up to. "
+             "Name yours if it differs."});
+    return deployment;
 }
 
 /// What can be said of an error without knowing the model, on a line of its own; or "".
@@ -76,13 +116,22 @@ Deployment resolveWithLog(const Setup& setup, const Catalog& catalog) {
     if (logged.error.empty() && !logged.weightsGib && !logged.kvGib) {
         return deployment;
     }
-    const Setup then = setup.asLogged();
+    Setup then = setup.asLogged();
     const bool unchanged = then.model == setup.model && then.args == setup.args && then.vllm == setup.vllm &&
                            then.gpu == setup.gpu && then.gpus == setup.gpus && then.packages == setup.packages &&
                            then.environment == setup.environment;
+    const bool sameMachine = then.model == setup.model && then.gpu == setup.gpu;
+    if (setup.gpu.empty()) {
+        const std::string gpu =
+            gpuThatFitsLog(unchanged ? deployment : resolveByAnyName(then, catalog), logged, catalog);
+        if (!gpu.empty()) {
+            deployment = resolveOnLoggedGpu(setup, gpu, catalog);
+            then.gpu = gpu;
+        }
+    }
     if (unchanged) {
         deployment.log = std::make_shared<const PastedLog>(readPastedLog(deployment, logged));
-    } else if (then.model == setup.model && then.gpu == setup.gpu) {
+    } else if (sameMachine) {
         PastedLog log = readPastedLog(resolveByAnyName(then, catalog), logged);
         log.error.clear();
         log.cacheBytes.reset();

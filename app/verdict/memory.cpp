@@ -5,6 +5,7 @@
 
 #include "app/catalog/model.h"
 #include "app/verdict/memory/cache_groups.h"
+#include "app/verdict/memory/cache_order.h"
 #include "app/verdict/memory/fit.h"
 #include "app/verdict/memory/flags.h"
 #include "app/verdict/memory/footprint.h"
@@ -98,6 +99,9 @@ void judgeMemory(const Deployment& deployment, Verdict& verdict) {
     const Footprint estimate = estimateFootprint(deployment);
     const bool logged = deployment.log && deployment.log->hasFigures;
     const Footprint footprint = logged ? corrected(estimate, *deployment.log) : estimate;
+    if (std::optional<Finding> finding = checkCacheOrder(deployment, verdict)) {
+        verdict.add(std::move(*finding));
+    }
     CacheLayout layout = layOutCache(deployment, verdict);
 
     MemoryPlan plan;

@@ -28,7 +28,7 @@ struct MemoryPart {
 
 /// Layers that share one block table in vLLM's cache.
 struct CacheGroup {
-    enum class Kind { Full, Sliding, Chunked, State };
+    enum class Kind { Full, Sliding, State };
 
     Kind kind = Kind::Full;
     std::string label;  ///< "sliding", "full", "drafter full", "linear attention"

@@ -46,6 +46,10 @@ bool hasRecurrentLayers(const ModelSpec& model) {
     return std::ranges::find(model.layers, AttentionType::Linear, &LayerSpec::type) != model.layers.end();
 }
 
+bool alignsStates(const Deployment& deployment) {
+    return deployment.prefixCaching && hasRecurrentLayers(deployment.model->spec);
+}
+
 bool mixesSlidingLayers(const ModelSpec& model) {
     const auto sliding = std::ranges::count(model.layers, AttentionType::Sliding, &LayerSpec::type);
     return sliding > 0 && sliding < std::ssize(model.layers);

@@ -17,6 +17,9 @@ std::string architectureOf(const ModelSpec& model);
 /// Whether some layers keep a recurrent state.
 bool hasRecurrentLayers(const ModelSpec& model);
 
+/// Whether prefix caching keeps recurrent states at the ends of blocks: vLLM's mode "align".
+bool alignsStates(const Deployment& deployment);
+
 /// Whether the config lists both sliding and other layers.
 bool mixesSlidingLayers(const ModelSpec& model);
 

@@ -15,6 +15,7 @@ ENVIRONMENT = {
     "HF_HUB_OFFLINE": "1",
     "VLLM_HOST_IP": "127.0.0.1",
     "VLLM_HAS_FLASHINFER_CUBIN": "1",
+    "HUMMING_DISABLE_PARALLEL_BUILD": "1",  # or importing it starts compilers in the background
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "TOKENIZERS_PARALLELISM": "false",

@@ -101,6 +101,11 @@ def kernel_block_sizes(backend: Any, for_layer: bool) -> str:
     return " ".join(f"{size.base}x" if hasattr(size, "base") else str(size) for size in sizes)
 
 
+def cache_layouts(backend: Any) -> str:
+    """Empty if any will do."""
+    return " ".join(layout.name for layout in backend.supported_kv_cache_layouts() or ())
+
+
 def backend_classes() -> dict[str, Any]:
     """Those that load on CUDA and are not made for one model alone."""
     classes = {}
@@ -126,6 +131,8 @@ def questions_for(name: str, backend: Any) -> dict[tuple[str, int], Callable[[],
     questions[f"preferred_block.{name}", 0] = lambda: str(backend.get_preferred_block_size(16))
     if re.match("FLASH_ATTN|TRITON_(ATTN|FLASH)|FLEX", name) and not backend.is_mla():
         questions[f"constructor.{name}", 0] = functools.partial(construct, backend)
+    if hasattr(backend, "supported_kv_cache_layouts"):
+        questions[f"cache_layouts.{name}", 0] = functools.partial(cache_layouts, backend)
     return questions
 
 

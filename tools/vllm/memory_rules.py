@@ -46,6 +46,7 @@ MEMORY_TRAITS: dict[str, tuple[str, str]] = {
 
 MEMORY_MESSAGES: dict[str, tuple[str, str]] = {
     "free_memory_too_low": ("v1/worker/utils.py", r"is less than desired GPU memory utilization"),
+    "no_common_layout": (f"{BACKENDS}/utils.py", r"No KV cache layout satisfies"),
     "kv_not_unified": (PLANNER, r"to one unified type"),
     "kv_page_not_divisible": (PLANNER, r"not divisible by the maximum page size"),
     "kv_no_memory": (PLANNER, r"No available memory for the cache blocks"),

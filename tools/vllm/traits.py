@@ -4,6 +4,7 @@ SPECULATIVE = (
     "config/speculative.py v1/worker/gpu/spec_decode/speculator_config.py v1/worker/gpu/spec_decode/*/config.py"
 )
 PROPOSER = "v1/spec_decode/eagle.py v1/spec_decode/llm_base_proposer.py"
+RUNNERS = "v1/worker/gpu_model_runner.py v1/worker/gpu/attn_utils.py"
 V2_DRAFTERS = "v1/worker/gpu/spec_decode"
 CONVERTOR = "transformers_utils/model_arch_config_convertor.py"
 ATTENTION = "model_executor/layers/attention/attention.py"
@@ -57,7 +58,10 @@ TRAITS: dict[str, tuple[str, str]] = {
     "v2_eagle_own_backend": (f"{V2_DRAFTERS}/eagle/utils.py", r"config\.attention_backend|apply_draft_overrides"),
     # Building the model.
     "mla_keeps_plain_cache_layers": ("model_executor/layers/attention/mla_attention.py", r"kv_cache_dtype_skip_layers"),
-    "groups_by_head_count": ("v1/worker/gpu_model_runner.py v1/worker/gpu/attn_utils.py", r"num_heads_q"),
+    "wheel_lacks_deep_gemm": ("utils/import_utils.py", r'return _has_module\("deep_gemm"\) def '),
+    "expert_fp8_blocks_refined": ("model_executor/layers/quantization/fp8.py", r"weight_scale_refine"),
+    "shared_layers_lack_spec": (RUNNERS, r"layer_kv_cache_spec\.kv_cache_specs\[layer_name\]"),
+    "groups_by_head_count": (RUNNERS, r"num_heads_q"),
     "quantized_head_cannot_be_tied": (
         "model_executor/layers/quantization/base_config.py",
         r"def tie_weights\((?:(?!def ).)*raise NotImplementedError",

@@ -91,7 +91,8 @@ private:
                 continue;
             }
             for (const Cell& cell : row.cells) {
-                if (cell.state != CellState::Accepts) {
+                // The DIFFKV backends are made for models whose keys and values differ in width.
+                if (cell.state != CellState::Accepts || cell.backend.ends_with("_DIFFKV")) {
                     std::erase(backends, cell.backend);
                 } else if (first) {
                     backends.push_back(cell.backend);
@@ -126,12 +127,11 @@ private:
         double loss = 3;
         for (const std::string& backend : backendsFor(false)) {
             if (backend != deployment_.backend) {
-                moves_.push_back(
-                    {"backend",
-                     loss += 0.1,
-                     "use the backend " + backend,
-                     "",
-                     {Change::dropKey("attention-config", "backend"), Change::setFlag("attention-backend", backend)}});
+                moves_.push_back({"backend", loss += 0.1, "use the backend " + backend, "", {}});
+                if (!setup_.arg("attention-config", "backend").is_null()) {
+                    moves_.back().changes.push_back(Change::dropKey("attention-config", "backend"));
+                }
+                moves_.back().changes.push_back(Change::setFlag("attention-backend", backend));
             }
         }
         loss = 2;
@@ -218,6 +218,13 @@ private:
                               fmt::format("set --max-model-len to {}", deployment_.derivedMaxModelLen),
                               "A request holds what the model was made for.",
                               {Change::setFlag("max-model-len", deployment_.derivedMaxModelLen)}});
+        }
+        if (blames("enable-expert-parallel") && !setup_.args.contains("enable-expert-parallel")) {
+            moves_.push_back({"experts",
+                              8,
+                              "give each GPU whole experts",
+                              "Their load may be uneven.",
+                              {Change::setFlag("enable-expert-parallel", true)}});
         }
         if (blames("tensor-parallel-size") || blocker_.stage == Stage::Model) {
             for (const int ranks : {1, 2, 4, 8}) {

@@ -12,7 +12,13 @@ namespace headcheck {
 std::vector<Move> mendingMoves(const Trial& trial) {
     for (const Problem& problem : trial.setup.problems) {
         if (problem.mend) {
-            return {{"text", 0, problem.mend->describe(), "", {*problem.mend}}};  // The next may move with this one.
+            const Change& mend = *problem.mend;
+            const bool wholeJson = mend.kind == Change::Kind::Flag && mend.path.empty() && mend.value.is_object();
+            return {{"text",
+                     0,
+                     wholeJson ? "mend the JSON of --" + mend.name : mend.describe(),
+                     "",
+                     {mend}}};  // The next may move with this one.
         }
     }
     constexpr const char* kIgnored = "VLLM_ATTENTION_BACKEND";
@@ -42,8 +48,10 @@ std::vector<Move> releaseMoves(const Trial& trial, const Catalog& catalog) {
     std::vector<Move> moves;
     for (std::ptrdiff_t index = 0; index < std::ssize(versions); ++index) {
         const auto steps = static_cast<double>(std::abs(index - here));
-        // A release brings its own transformers.
-        const std::vector<Change> changes = {Change::setRelease(versions[index]), Change::dropPackage("transformers")};
+        std::vector<Change> changes = {Change::setRelease(versions[index])};
+        if (trial.setup.packages.contains("transformers")) {  // A release brings its own.
+            changes.push_back(Change::dropPackage("transformers"));
+        }
         if (index > here) {
             moves.push_back({"upgrade", 22 + steps / 4, "upgrade to vLLM " + versions[index],
                              "You have a new release to test.", changes});
@@ -135,16 +143,20 @@ void addCheckpoints(std::vector<Move>& moves, const Trial& trial, const Catalog&
         }
         const bool coarser = bits < model->spec.quantization.bits;
         const bool activationsToo = other->spec.quantization.activationBits < 8;
-        moves.push_back(
-            {"checkpoint",
-             (!coarser   ? 34.0
-              : bits > 4 ? 38.0
-                         : 46.0) +
-                 (activationsToo ? 1 : 0),
-             "use " + other->id,
-             coarser ? fmt::format("Its {}-bit weights cost some accuracy.", bits)
-                     : "You have another checkpoint to download.",
-             {Change::setModel(other->id), Change::dropFlag("quantization"), Change::dropFlag("revision")}});
+        moves.push_back({"checkpoint",
+                         (!coarser   ? 34.0
+                          : bits > 4 ? 38.0
+                                     : 46.0) +
+                             (activationsToo ? 1 : 0),
+                         "use " + other->id,
+                         coarser ? fmt::format("Its {}-bit weights cost some accuracy.", bits)
+                                 : "You have another checkpoint to download.",
+                         {Change::setModel(other->id)}});
+        for (const char* flag : {"quantization", "revision"}) {
+            if (trial.setup.args.contains(flag)) {
+                moves.back().changes.push_back(Change::dropFlag(flag));
+            }
+        }
     }
 }
 

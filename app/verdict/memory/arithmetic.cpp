@@ -75,7 +75,7 @@ std::vector<MemoryLine> describeMemory(const MemoryPlan& plan) {
         {"Needed for one request", fmt::format("{} × {}", perRequest, block), formatBytes(plan.neededBytes)});
     lines.push_back(
         {"Concurrency", fmt::format("{} / {}", blocks, perRequest), fmt::format("{:.2f}×", plan.concurrency)});
-    lines.push_back({"Logged cache size",
+    lines.push_back({"Cache size as vLLM prints it",
                      plan.tokensFromConcurrency
                          ? fmt::format("{:.2f} × {}", plan.concurrency, withThousands(plan.contextTokens))
                          : fmt::format("{} / {} groups × the smallest block", blocks, plan.groups.size()),

@@ -216,14 +216,14 @@ private:
         report(fit,
                {.id = "too-few-state-blocks",
                 .stage = Stage::Warmup,
-                .title = fmt::format("The cache has no block for each of {} sequences",
-                                     withThousands(deployment_.maxNumSeqs)),
+                .title =
+                    fmt::format("The cache has too few blocks for {} sequences", withThousands(deployment_.maxNumSeqs)),
                 .explanation = fmt::format("Every sequence keeps the state of its linear-attention layers in a block "
                                            "of its own, and the cache has {}{} blocks.",
                                            plan_.cacheGiven ? "" : "about ", withThousands(plan_.blocks)),
                 .error = *error,
                 .flags = {"max-num-seqs"}},
-               "The cache may lack a block for each sequence", sizedByFlag_);
+               "The cache may have fewer blocks than there are sequences", sizedByFlag_);
     }
 
     /// What vLLM does not allow for must fit in what it leaves: graphs, or everything where the cache's size is given.

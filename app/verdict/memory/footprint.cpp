@@ -39,7 +39,7 @@ double draftedTokens(const Deployment& deployment) {
 }
 
 /// The profiling pass: a full batch through the widest layer, then the sampler on every sequence.
-double activationBytes(const Deployment& deployment) {
+ByteRange activationBytes(const Deployment& deployment) {
     const ModelSpec& model = deployment.model->spec;
     const double ranks = std::max(deployment.tensorParallel, 1);
     double widest = 0;
@@ -60,9 +60,11 @@ double activationBytes(const Deployment& deployment) {
     const double copiesOfLogits = deployment.runner == Runner::V1 ? 3 : 1.2;
     const double rows = std::min<double>(deployment.maxNumSeqs, tokens) * (deployment.speculation ? 1.5 : 1);
     const double sampler = rows * model.vocabulary * sizeof(float) * copiesOfLogits;
-    const double encoder = deployment.modalities.empty() ? 0 : 0.3 * kGib;
-    const double floor = (deployment.enforceEager ? 0.1 : 0.3) * kGib;  // torch.compile's trial runs
-    return floor + std::max(forward, sampler) + std::min(forward, sampler) / 4 + encoder;
+    const double peak = std::max(forward, sampler) + std::min(forward, sampler) / 4;
+    // The towers run first and free what they used. torch.compile's trial runs are absent once it has a cache.
+    const double encoder = deployment.modalities.empty() ? 0 : 0.4 * kGib;
+    const double likely = std::max(peak, encoder) + (deployment.enforceEager ? 0.1 : 0.3) * kGib;
+    return {0.55 * peak, likely, 1.45 * likely + encoder};
 }
 
 ByteRange graphBytes(const Deployment& deployment) {
@@ -128,16 +130,19 @@ Footprint estimateFootprint(const Deployment& deployment) {
     Footprint footprint{.graphsCounted = countsGraphs(deployment)};
     footprint.weights = rangeAround(weights, packed ? 0.98 : 0.99, packed ? 1.03 : 1.01);
     footprint.drafter = rangeAround(drafterWeights(deployment).bytes, 0.95, 1.2);
-    footprint.activations = rangeAround(activationBytes(deployment), 0.55, 1.45);
+    footprint.activations = activationBytes(deployment);
     footprint.graphs = graphBytes(deployment);
-    // NCCL's buffers come with a second GPU. The host takes a share of memory that it has in common with the GPU.
-    double nonTorch = deployment.gpu.nvmlMemoryBytes < 48 * kGib ? 0.25 : 0.55;
-    nonTorch += (deployment.tensorParallel > 1 ? 0.35 : 0) + (deployment.gpu.integrated ? 1.2 : 0);
-    footprint.nonTorch = rangeAround(nonTorch * kGib, 0.25, 2);
+    // vLLM starts counting after NCCL has most of its buffers. A host takes a share of memory that it has in common
+    // with the GPU.
+    double nonTorch = deployment.gpu.nvmlMemoryBytes < 48 * kGib ? 0.1 : 0.55;
+    nonTorch += deployment.gpu.integrated ? 1.4 : 0;
+    footprint.nonTorch = rangeAround(nonTorch * kGib, 0.2, 2);
+    footprint.nonTorch.high += (deployment.tensorParallel > 1 ? 0.6 : 0.2) * kGib;
     if (hasExtensibleCache(deployment)) {
         // Nothing is held back by a utilization below 1, so vLLM keeps room for one more peak, beside CUDA's context.
         footprint.activations = rangeAround(2.2 * footprint.activations.likely, 0.55, 1.45);
-        footprint.nonTorch = rangeAround(footprint.nonTorch.likely + 0.8 * kGib, 0.3, 1.7);
+        const double nccl = deployment.tensorParallel > 1 ? 0.35 : 0;
+        footprint.nonTorch = rangeAround(footprint.nonTorch.likely + (0.8 + nccl) * kGib, 0.3, 1.7);
     }
     return footprint;
 }

@@ -22,7 +22,9 @@ public:
           config_(model.textConfig(), ""),
           storage_(model, method, std::max(elementBytes(deployment.dtype), 2)),
           ranks_(std::max(deployment.tensorParallel, 1)),
-          hidden_(model.hiddenSize) {}
+          hidden_(model.hiddenSize),
+          replicas_(std::max(numberOr(deployment, "data-parallel-size", 1), 1.0)),
+          outputGate_(config_.flag("attn_output_gate", model.textModelType == "qwen3_next")) {}
 
     WeightSize size() const { return size_; }
 
@@ -37,8 +39,7 @@ public:
         multiply(matricesInMlp() * hidden_ * layer.intermediateSize / ranks_, storage_.of(WeightRole::Mlp, index));
         if (layer.hasExperts) {
             const ExpertSpec& experts = model_.experts;
-            const double one = matricesInMlp() * hidden_ * experts.intermediateSize / ranks_ /
-                               std::max(numberOr(deployment_, "data-parallel-size", 1), 1.0);
+            const double one = matricesInMlp() * hidden_ * experts.intermediateSize / ranks_ / replicas_;
             multiply(experts.active * one, storage_.of(WeightRole::Experts, index));
             size_.bytes += (experts.count - experts.active) * one * storage_.of(WeightRole::Experts, index);
             multiply(matricesInMlp() * hidden_ * experts.sharedIntermediateSize / ranks_,
@@ -107,8 +108,7 @@ private:
     /// vLLM keeps a v_proj where K is V, and k and v where the cache is shared; only an assistant has neither.
     double attentionParameters(const LayerSpec& layer) const {
         const bool assistant = model_.drafter && model_.drafter->format == DrafterFormat::Assistant;
-        const bool outputGate = config_.flag("attn_output_gate", model_.textModelType == "qwen3_next");
-        const double queryAndOutput = (outputGate ? 3 : 2) * layer.heads / ranks_;
+        const double queryAndOutput = (outputGate_ ? 3 : 2) * layer.heads / ranks_;
         const double keyAndValue = assistant ? 0 : 2 * std::max(layer.kvHeads / ranks_, 1.0);
         return (queryAndOutput + keyAndValue) * layer.headSize * hidden_;
     }
@@ -160,6 +160,8 @@ private:
     WeightStorage storage_;
     double ranks_;
     double hidden_;
+    double replicas_;
+    bool outputGate_;
     WeightSize size_;
 };
 

@@ -51,12 +51,23 @@ bool keepsPlainCache(const Deployment& deployment, const LayerKind& kind, int nu
     });
 }
 
-void addLayer(std::vector<LayerKind>& kinds, LayerKind layer, int index, bool sharesCache, bool plainCache) {
-    layer.key = std::string(layer.drafter ? "drafter." : "target.") + (layer.mla          ? "mla"
-                                                                       : layer.window > 0 ? "sliding"
-                                                                                          : "full");
-    const auto known = std::ranges::find(kinds, layer.key, &LayerKind::key);
-    LayerKind& kind = known == kinds.end() ? kinds.emplace_back(std::move(layer)) : *known;
+/// The kind that a layer belongs to. The first layer of a kind makes it, with `make`.
+template <typename Make>
+LayerKind& kindFor(std::vector<LayerKind>& kinds, bool drafter, const LayerSpec& layer, int window, const Make& make) {
+    const bool mla = layer.type == AttentionType::Mla;
+    const auto known = std::ranges::find_if(kinds, [&](const LayerKind& kind) {
+        return kind.drafter == drafter && kind.mla == mla && (mla || (kind.window > 0) == (window > 0));
+    });
+    if (known != kinds.end()) {
+        return *known;
+    }
+    LayerKind& kind = kinds.emplace_back(make());
+    kind.drafter = drafter;
+    kind.key = std::string(drafter ? "drafter." : "target.") + (mla ? "mla" : window > 0 ? "sliding" : "full");
+    return kind;
+}
+
+void addLayer(LayerKind& kind, int index, bool sharesCache, bool plainCache) {
     kind.layers.push_back(index);
     kind.sharedKvLayers += sharesCache ? 1 : 0;
     if (plainCache) {
@@ -80,12 +91,14 @@ void addTargetLayers(const Deployment& deployment, std::vector<LayerKind>& kinds
                            deployment.release->has("dflash_makes_all_non_causal");
     for (int index = 0; index < std::ssize(model.layers); ++index) {
         if (const LayerSpec& layer = model.layers[index]; attends(layer)) {
-            LayerKind kind =
-                kindOfLayer(deployment, model, layer, windows && layer.window > 0 ? layer.window : everywhere);
-            kind.imageAttention = imageAttention;
-            kind.nonCausal = nonCausal || deployment.arg("attention-config", "use_non_causal") == true;
-            const bool plainCache = keepsPlainCache(deployment, kind, index);
-            addLayer(kinds, std::move(kind), index, layer.kvSource >= 0, plainCache);
+            const int window = windows && layer.window > 0 ? layer.window : everywhere;
+            LayerKind& kind = kindFor(kinds, false, layer, window, [&] {
+                LayerKind made = kindOfLayer(deployment, model, layer, window);
+                made.imageAttention = imageAttention;
+                made.nonCausal = nonCausal || deployment.arg("attention-config", "use_non_causal") == true;
+                return made;
+            });
+            addLayer(kind, index, layer.kvSource >= 0, keepsPlainCache(deployment, kind, index));
         }
     }
 }
@@ -139,14 +152,15 @@ void addDrafterLayers(const Deployment& deployment, const Speculation& speculati
         assistant || speculation.method == "draft_model" ? 0 : static_cast<int>(target.layers.size());
     for (int index = 0; index < std::ssize(layers); ++index) {
         if (const LayerSpec& layer = layers[index]; attends(layer)) {
-            LayerKind kind = kindOfLayer(deployment, drafter, layer,
-                                         windows && layer.window > 0 ? layer.window : windowOfAllLayers(deployment));
-            kind.drafter = true;
-            kind.nonCausal = inBlocks && draftsNonCausally(release, drafter);
-            kind.imageAttention = inheritsImageAttention(deployment, speculation);
-            kind.kvCacheDtype = cacheDtype.empty() ? kind.kvCacheDtype : cacheDtype;
-            const bool plainCache = keepsPlainCache(deployment, kind, firstNumber + index);
-            addLayer(kinds, std::move(kind), index, assistant, plainCache);
+            const int window = windows && layer.window > 0 ? layer.window : windowOfAllLayers(deployment);
+            LayerKind& kind = kindFor(kinds, true, layer, window, [&] {
+                LayerKind made = kindOfLayer(deployment, drafter, layer, window);
+                made.nonCausal = inBlocks && draftsNonCausally(release, drafter);
+                made.imageAttention = inheritsImageAttention(deployment, speculation);
+                made.kvCacheDtype = cacheDtype.empty() ? made.kvCacheDtype : cacheDtype;
+                return made;
+            });
+            addLayer(kind, index, assistant, keepsPlainCache(deployment, kind, firstNumber + index));
         }
     }
 }

@@ -8,6 +8,9 @@ namespace {
 
 /// A title inside a sentence. Names such as FLASHINFER and vLLM keep their case.
 std::string midSentence(std::string title) {
+    if (const std::size_t colon = title.find(": "); title.starts_with("Line ") && colon != std::string::npos) {
+        return fmt::format("on line {}, {}", title.substr(5, colon - 5), midSentence(title.substr(colon + 2)));
+    }
     for (const std::string_view word : {"The ", "This ", "No ", "One ", "A ", "It "}) {
         if (title.starts_with(word)) {
             title.front() = static_cast<char>(title.front() - 'A' + 'a');
@@ -27,16 +30,20 @@ std::string whatBlocks(const Verdict& verdict, const Finding& first) {
             continue;
         }
         if (row != nullptr && firstRow != nullptr && row != firstRow && finding.id == first.id &&
-            row->forced == firstRow->forced && first.title.ends_with(firstRow->kind.description())) {
+            row->forced == firstRow->forced &&
+            (first.reasons.empty() || std::ranges::count(finding.reasons, first.reasons.front()) > 0) &&
+            first.title.ends_with(firstRow->kind.description())) {
             layers.push_back(row->kind.description());
         } else {
             ++others;
         }
     }
     layers.insert(layers.begin(), midSentence(first.title));
-    return inProse(layers) + (others == 0 ? ""
-                                          : fmt::format("; {} more {} behind it", others,
-                                                        others == 1 ? "blocker waits" : "blockers wait"));
+    const std::string cause = first.reasons.empty() ? "" : fmt::format(" ({})", first.reasons.front());
+    return inProse(layers) + cause +
+           (others == 0
+                ? ""
+                : fmt::format("; {} more {} behind it", others, others == 1 ? "blocker waits" : "blockers wait"));
 }
 
 std::string whatRuns(const Verdict& verdict) {

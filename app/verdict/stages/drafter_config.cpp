@@ -138,7 +138,7 @@ bool checkDrafterless(const Deployment& deployment, const Speculation& speculati
 
 void checkDrafterAgainstTarget(const Deployment& deployment, const Speculation& speculation, const Refuser& refuse) {
     const ModelSpec& target = deployment.model->spec;
-    const std::vector<std::string>& targets = deployment.release->list("hidden_state_targets");
+    const std::vector<std::string> targets = deployment.release->list("hidden_state_targets");
     const std::string& type = target.textModelType.empty() ? target.modelType : target.textModelType;
     if ((speculation.method == "eagle3" || speculation.method == "dflash") &&
         std::ranges::none_of(targets, [&](const std::string& name) { return containsText(type, name); })) {

@@ -150,6 +150,26 @@ void checkRunner(const Deployment& deployment, const Refuser& refuse) {
     }
 }
 
+void checkCacheSettings(const Deployment& deployment, const Refuser& refuse) {
+    const std::string asked = loose::text(deployment.arg("kv-cache-dtype"));
+    if (asked.ends_with("float16") && asked != deployment.dtype) {
+        refuse({"cache-type-mismatch",
+                fmt::format("A {} cache does not suit a model that runs in {}", asked, deployment.dtype),
+                "A cache that is not quantized has the model's type.",
+                {"kv-cache-dtype", "dtype"}},
+               "cache_type_mismatch", asked, deployment.dtype,
+               deployment.dtype == "float32" ? "`auto`" : fmt::format("`auto` or `{}`", deployment.dtype));
+    }
+    if (alignsStates(deployment) && !deployment.chunkedPrefill) {
+        refuse(
+            {"states-need-chunked-prefill",
+             "Prefix caching needs chunked prefill on this model",
+             "The state of a recurrent layer is saved at the end of a block, so a prefill must be able to stop there.",
+             {"enable-chunked-prefill", "enable-prefix-caching"}},
+            "states_need_chunked_prefill");
+    }
+}
+
 void checkImageBudget(const Deployment& deployment, const Refuser& refuse) {
     const std::int64_t item = tokensOfLargestItem(deployment, deployment.modalities);
     const bool whole = deployment.imageAttention || deployment.arg("disable-chunked-mm-input") == true;
@@ -175,6 +195,7 @@ void checkEngineConfig(const Deployment& deployment, Verdict& verdict) {
     checkBackendName(deployment, verdict);
 
     const Refuser refuse(release, verdict, Stage::Config, "VllmConfig");
+    checkCacheSettings(deployment, refuse);
     if (std::ranges::find(verdict.findings, "heads-indivisible", &Finding::id) == verdict.findings.end()) {
         checkHeadsDivide(model, deployment.tensorParallel, refuse);
     }

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "app/verdict/backend_facts.h"
 #include "app/verdict/loose_json.h"
+#include "app/verdict/memory/weight_storage.h"
 #include "app/verdict/stages/refusal.h"
 #include "engine/support/text.h"
 
@@ -16,6 +18,7 @@ namespace {
 /// A linear layer's share on one GPU.
 struct Shard {
     std::string_view name;
+    WeightRole role = WeightRole::Attention;
     std::int64_t inputs = 0;
     std::int64_t outputs = 0;
 };
@@ -26,8 +29,15 @@ std::int64_t recordedWidth(std::int64_t width) {
     return kBase + std::max<std::int64_t>(std::gcd(width, 128), 8) % 128;
 }
 
-std::optional<Finding> checkInt4Kernel(const Deployment& deployment, const QuantizationSpec& quantization,
-                                       const Shard& shard) {
+/// A checkpoint may leave whole kinds of matrices in 16 bits.
+bool isQuantized(const ModelSpec& model, WeightRole role) {
+    const WeightStorage storage(model, "", 2);
+    return std::ranges::any_of(std::views::iota(0, static_cast<int>(model.layers.size())),
+                               [&](int layer) { return storage.of(role, layer) < storage.plain(); });
+}
+
+std::optional<Finding> checkInt4Kernel(const Deployment& deployment, const ModelSpec& model, const Shard& shard) {
+    const QuantizationSpec& quantization = model.quantization;
     const DecisionTable* table = deployment.release->table("int4_kernels");
     if (table == nullptr || quantization.encoding != WeightEncoding::Int4 || quantization.method == "awq" ||
         quantization.method == "gptq") {
@@ -39,7 +49,7 @@ std::optional<Finding> checkInt4Kernel(const Deployment& deployment, const Quant
         .setTruth("zero_points", !quantization.symmetric);
     facts.setNumber("inputs", recordedWidth(shard.inputs)).setNumber("outputs", recordedWidth(shard.outputs));
     const std::vector<std::string> answers = table->answers(facts);
-    if (std::ranges::find(answers, "accepts") != answers.end()) {
+    if (std::ranges::find(answers, "accepts") != answers.end() || !isQuantized(model, shard.role)) {
         return std::nullopt;
     }
     std::string error = fmt::format("{}", fmt::join(answers, " "));
@@ -75,6 +85,29 @@ std::optional<Finding> checkDivides(const Deployment& deployment, std::string_vi
             .value_or("AssertionError"));
 }
 
+/// The error if an expert's share of `width` would cut through weights that have one scale.
+std::optional<std::string> expertScalesError(const Release& release, const ModelSpec& model, std::int64_t width) {
+    constexpr std::int64_t kSmallestGroup = 32;  // Where vLLM copies scales to smaller groups, it goes down to this.
+    const QuantizationSpec& quantization = model.quantization;
+    const std::int64_t group = quantization.blockRows > 0 ? quantization.blockRows : quantization.groupSize;
+    if (group <= 0 || width % group == 0) {
+        return std::nullopt;
+    }
+    const bool divisible = std::gcd(group, std::gcd(width, model.hiddenSize)) >= kSmallestGroup;
+    const std::vector figures{std::to_string(width), std::to_string(group)};
+    if (quantization.blockRows > 0) {
+        const bool refines = divisible && quantization.method == "fp8" && release.has("expert_fp8_blocks_refined");
+        return refines ? std::nullopt : release.message("expert_fp8_blocks", figures);
+    }
+    if (quantization.encoding != WeightEncoding::Int4) {
+        return std::nullopt;
+    }
+    if (quantization.method == "compressed-tensors") {
+        return release.message("expert_int4_groups", figures);
+    }
+    return divisible ? std::nullopt : std::optional<std::string>("AssertionError");
+}
+
 }  // namespace
 
 std::optional<Finding> checkInputWeights(const Deployment& deployment, const ModelSpec& model) {
@@ -105,10 +138,11 @@ std::optional<Finding> checkAttentionWeights(const Deployment& deployment, const
     }
     const std::int64_t queries = std::int64_t{layer.heads} / gpus * layer.headSize;
     const std::int64_t keys = std::int64_t{std::max(1, layer.kvHeads / gpus)} * layer.headSize;
-    const auto first =
-        checkInt4Kernel(deployment, model.quantization, {"QKV projection", model.hiddenSize, queries + 2 * keys});
+    const auto first = checkInt4Kernel(deployment, model,
+                                       {"QKV projection", WeightRole::Attention, model.hiddenSize, queries + 2 * keys});
     return first ? first
-                 : checkInt4Kernel(deployment, model.quantization, {"output projection", queries, model.hiddenSize});
+                 : checkInt4Kernel(deployment, model,
+                                   {"output projection", WeightRole::Attention, queries, model.hiddenSize});
 }
 
 std::optional<Finding> checkMlpWeights(const Deployment& deployment, const ModelSpec& model, const LayerSpec& layer) {
@@ -120,16 +154,40 @@ std::optional<Finding> checkMlpWeights(const Deployment& deployment, const Model
     }
     const std::int64_t width = layer.intermediateSize / deployment.tensorParallel;
     const QuantizationSpec& quantization = model.quantization;
-    if (quantization.blockRows > 0 && width % quantization.blockRows != 0) {
+    if (quantization.blockRows > 0 && width % quantization.blockRows != 0 && isQuantized(model, WeightRole::Mlp)) {
         if (auto error = deployment.release->message("fp8_block_outputs",
                                                      {std::to_string(width), std::to_string(quantization.blockRows)})) {
             return unevenSplit(deployment, "the MLP's blocks of FP8 scales", std::move(*error));
         }
     }
-    const auto first =
-        checkInt4Kernel(deployment, quantization, {"MLP's gate and up projections", model.hiddenSize, 2 * width});
+    const auto first = checkInt4Kernel(deployment, model,
+                                       {"MLP's gate and up projections", WeightRole::Mlp, model.hiddenSize, 2 * width});
     return first ? first
-                 : checkInt4Kernel(deployment, quantization, {"MLP's down projection", width, model.hiddenSize});
+                 : checkInt4Kernel(deployment, model,
+                                   {"MLP's down projection", WeightRole::Mlp, width, model.hiddenSize});
+}
+
+std::optional<Finding> checkExpertWeights(const Deployment& deployment, const ModelSpec& model,
+                                          const LayerSpec& layer) {
+    const int gpus = deployment.arg("enable-expert-parallel") == true ? 1 : deployment.tensorParallel;
+    if (!layer.hasExperts || layer.heads % deployment.tensorParallel != 0) {
+        return std::nullopt;
+    }
+    if (model.experts.intermediateSize % gpus != 0) {
+        return unevenSplit(deployment, "the experts", "AssertionError");
+    }
+    const std::int64_t width = model.experts.intermediateSize / gpus;
+    std::optional<std::string> error = expertScalesError(*deployment.release, model, width);
+    if (!error || !isQuantized(model, WeightRole::Experts)) {
+        return std::nullopt;
+    }
+    return blockerOf({"expert-scales-cut",
+                      "The experts' scales do not divide over the GPUs",
+                      fmt::format("On one GPU an expert is {} wide, which cuts through weights that share a scale. "
+                                  "Fewer GPUs, or --enable-expert-parallel, keep them whole.",
+                                  width),
+                      {"tensor-parallel-size", "enable-expert-parallel", "model"}},
+                     Stage::Model, std::move(*error));
 }
 
 }  // namespace headcheck

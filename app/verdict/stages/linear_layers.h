@@ -15,7 +15,8 @@ std::optional<Finding> checkInputWeights(const Deployment& deployment, const Mod
 std::optional<Finding> checkAttentionWeights(const Deployment& deployment, const ModelSpec& model,
                                              const LayerSpec& layer);
 
-/// The MLP and the experts.
 std::optional<Finding> checkMlpWeights(const Deployment& deployment, const ModelSpec& model, const LayerSpec& layer);
+
+std::optional<Finding> checkExpertWeights(const Deployment& deployment, const ModelSpec& model, const LayerSpec& layer);
 
 }  // namespace headcheck

@@ -81,6 +81,17 @@ void buildLayers(const Deployment& deployment, const ModelSpec& model, bool draf
         blockers.push_back({0, std::move(*finding)});
     }
     checkWeights(checkAttentionWeights);
+    if (model.mla && model.mla->indexTopK > 0 && !deployment.addsDeepGemm &&
+        deployment.release->has("wheel_lacks_deep_gemm")) {
+        blockers.push_back(
+            {0,
+             blockerOf(
+                 {"deep-gemm-missing",
+                  "Sparse attention needs DeepGEMM, which this release's wheel lacks",
+                  "vLLM's own image has it. If you installed it yourself, name the package deep_gemm with the set-up.",
+                  {}},
+                 Stage::Model, deployment.release->message("deep_gemm_missing").value_or(""))});
+    }
     for (const LayerKind& kind : deployment.layerKinds) {
         if (kind.drafter == drafter) {
             verdict.layers.push_back(chooseBackend(deployment, kind, columns, blockers));
@@ -100,6 +111,7 @@ void buildLayers(const Deployment& deployment, const ModelSpec& model, bool draf
         }
     }
     checkWeights(checkMlpWeights);
+    checkWeights(checkExpertWeights);
     std::ranges::stable_sort(blockers, {}, &LayerBlocker::layer);
     for (LayerBlocker& blocker : blockers) {
         verdict.add(std::move(blocker.finding));

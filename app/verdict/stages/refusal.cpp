@@ -14,11 +14,13 @@ constexpr std::string_view kValueError = "ValueError: ";
 }  // namespace
 
 void Refuser::withError(Refusal refusal, std::string_view error) const {
-    const bool wrapped = !configClass_.empty() && error.starts_with(kValueError);
-    verdict_.add(blockerOf(
-        std::move(refusal), stage_,
-        wrapped ? validationError(configClass_, {fmt::format("Value error, {}", error.substr(kValueError.size()))})
-                : std::string(error)));
+    constexpr std::string_view kAssertion = "AssertionError: ";
+    const bool asserted = error.starts_with(kAssertion);
+    const bool wrapped = !configClass_.empty() && (asserted || error.starts_with(kValueError));
+    const std::string complaint = asserted ? replaceAll(error, kAssertion, "Assertion failed, ")
+                                           : replaceAll(error, kValueError, "Value error, ");
+    verdict_.add(blockerOf(std::move(refusal), stage_,
+                           wrapped ? validationError(configClass_, {complaint}) : std::string(error)));
 }
 
 Finding blockerOf(Refusal refusal, Stage stage, std::string error) {

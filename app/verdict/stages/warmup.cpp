@@ -2,10 +2,15 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
+#include <utility>
 
+#include "app/catalog/model.h"
+#include "app/verdict/model_facts.h"
 #include "app/verdict/stages/backend_choice.h"
 #include "app/verdict/stages/refusal.h"
 #include "app/verdict/stages/stages.h"
+#include "engine/support/text.h"
 
 namespace headcheck {
 namespace {
@@ -66,6 +71,57 @@ void checkAssistantHeads(const Deployment& deployment, const Verdict& verdict, c
         layersBesideAssistant(deployment, target->kind));
 }
 
+/// vLLM knows the block's size only once it has planned the cache.
+void checkAlignedStates(const Deployment& deployment, const MemoryPlan& memory, const Refuser& refuse) {
+    if (!alignsStates(deployment) || memory.groups.empty()) {
+        return;
+    }
+    const std::int64_t block = std::ranges::max(memory.groups, {}, &CacheGroup::blockTokens).blockTokens;
+    if (block > deployment.maxNumBatchedTokens) {
+        refuse({"state-block-exceeds-budget",
+                "One block does not fit the token budget",
+                fmt::format("With prefix caching, a prefill of this model goes in whole blocks of {} tokens.",
+                            withThousands(block)),
+                {"max-num-batched-tokens", "enable-prefix-caching"}},
+               "state_block_exceeds_budget", block, deployment.maxNumBatchedTokens);
+    }
+    if (deployment.variable("VLLM_USE_V2_MODEL_RUNNER") == "1") {
+        refuse({"runner-unsupported",
+                "The V2 model runner cannot run this set-up",
+                "In this release it has no prefix caching for recurrent layers.",
+                {"VLLM_USE_V2_MODEL_RUNNER", "enable-prefix-caching"}},
+               "v2_lacks_aligned_states");
+    }
+}
+
+/// One group of unlike layers keeps a description for each, and has none for a layer that borrows its cache.
+void checkSharedLayers(const Deployment& deployment, const Refuser& refuse) {
+    const std::vector<LayerKind>& kinds = deployment.layerKinds;
+    const Release& release = *deployment.release;
+    const auto firstShared = [](const LayerKind& kind) {
+        return kind.sharedKvLayers > 0 ? std::pair(kind.drafter, kind.layers[kind.count() - kind.sharedKvLayers])
+                                       : std::pair(true, kMaxLayers);
+    };
+    if (deployment.hybridKvCacheManager || !release.has("shared_layers_lack_spec") ||
+        (deployment.runner == Runner::V2 && !release.has("v2_shares_kv")) ||
+        std::ranges::adjacent_find(kinds, std::not_equal_to{}, &LayerKind::headSize) == kinds.end()) {
+        return;
+    }
+    const auto [drafter, layer] = firstShared(std::ranges::min(kinds, {}, firstShared));
+    if (layer < kMaxLayers) {
+        refuse.withError({"shared-cache-without-manager",
+                          "Layers that share a cache need the hybrid cache manager",
+                          "Without it all layers form one group, in which this release does not find those that read "
+                          "another layer's cache.",
+                          {"disable-hybrid-kv-cache-manager"}},
+                         fmt::format("KeyError: '{}.layers.{}.self_attn.attn'",
+                                     drafter                 ? "draft_model"
+                                     : deployment.multimodal ? "language_model.model"
+                                                             : "model",
+                                     layer));
+    }
+}
+
 }  // namespace
 
 std::string builderError(const Deployment& deployment, const LayerKind& kind, const std::string& backend) {
@@ -89,7 +145,11 @@ std::string builderError(const Deployment& deployment, const LayerKind& kind, co
 }
 
 void warmUp(const Deployment& deployment, Verdict& verdict) {
+    if (verdict.memory) {
+        checkAlignedStates(deployment, *verdict.memory, Refuser(*deployment.release, verdict, Stage::Memory));
+    }
     const Refuser refuse(*deployment.release, verdict, Stage::Warmup);
+    checkSharedLayers(deployment, refuse);
     for (const LayerVerdict& row : verdict.layers) {
         if (std::string error = builderError(deployment, row.kind, row.backend); !error.empty()) {
             Finding finding = blockerOf(

@@ -26,7 +26,6 @@ private slots:
         const Json& expect = report["expect"];
         const Check result = checkReport(report, WithFixes::Yes);
         const Json answer = checkToJson(result);
-        QEXPECT_FAIL("R24", "The case's stand-in checkpoint is too large for its context: see docs/memory.md", Abort);
         QCOMPARE(answer.value("outcome", ""), expect.value("starts", false) ? "starts" : "fails");
         if (const Finding* blocker = result.verdict.firstBlocker()) {
             const std::string stage(nameOf(blocker->stage));

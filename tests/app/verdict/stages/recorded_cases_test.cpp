@@ -74,6 +74,7 @@ Json answerLike(const Json& expect, const Verdict& verdict) {
 }  // namespace
 
 /// Each file of tests/data/vllm, or the one in HEADCHECK_CASES, holds answers of real vLLM from tools/vllm/ask.
+/// tests/data/vllm-models has made-up configs of families that the bundled catalog lacks.
 class RecordedCasesTest : public QObject {
     Q_OBJECT
 
@@ -91,7 +92,8 @@ private slots:
 
     void verdictsEqualVllms() {
         QFETCH(QString, path);
-        const Catalog catalog({.modelFolders = {}, .offline = true, .askLocalGpus = false});
+        const Catalog catalog(
+            {.modelFolders = {test::dataPath("vllm-models")}, .offline = true, .askLocalGpus = false});
         const std::string lines = readFile(path.toStdString());
         int cases = 0;
         int misses = 0;
