@@ -181,9 +181,12 @@ ModelSpec readModelSpec(const Json& config, std::string_view source) {
 
 Json readModelConfig(const std::filesystem::path& folder) {
     const std::filesystem::path file = folder / "config.json";
+    std::error_code ignored;
+    if (std::filesystem::is_other(file, ignored)) {  // Reading a pipe would wait for its writer.
+        throw InputError(fmt::format("cannot read {}: it is not a regular file", file.string()));
+    }
     Json config = parsePythonJson(readFile(file), file.string());
     const std::filesystem::path beside = folder / "hf_quant_config.json";
-    std::error_code ignored;
     if (config.is_object() && !config.contains("quantization_config") && std::filesystem::exists(beside, ignored)) {
         config["quantization_config"] = readJsonFile(beside);
     }

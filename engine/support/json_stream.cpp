@@ -168,6 +168,9 @@ private:
 }  // namespace
 
 Json parseJsonTaking(std::string_view text, std::string_view source, const JsonTaker& take) {
+    if (text.starts_with("version https://git-lfs")) {
+        throw InputError(fmt::format("{} is a Git LFS pointer: run `git lfs pull` in its folder", source));
+    }
     requireJsonWithinLimits(text, source);
     JsonBuilder builder(source, take);
     Json::sax_parse(text, &builder);

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "engine/support/error.h"
+#include "tests/fuzz/mutator.h"
 #include "tests/fuzz/targets.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
@@ -18,4 +19,14 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         expect(*error.what() != '\0', "a refusal has a message");
     }
     return 0;
+}
+
+extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t most);
+
+extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t most, unsigned seed) {
+    if (seed % 3 == 0) {
+        return LLVMFuzzerMutate(data, size, most);
+    }
+    const std::string changed = headcheck::fuzz::withOnePartChanged({data, data + size}, seed);
+    return changed.copy(reinterpret_cast<char*>(data), most);
 }

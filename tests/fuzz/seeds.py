@@ -8,7 +8,6 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 DATA = ROOT / "tests/data"
-EDGES = ["0", "-1", "1e308", "0.5", "2147483647", "4294967296", "9223372036854775807", "null", "true", "[]", "{}", '""']
 # The string literals of these sources become words for libFuzzer to try.
 READERS = {
     "paste": ["app/setup"],
@@ -67,7 +66,10 @@ def words(target: str) -> set[str]:
     roots = [ROOT / name for name in READERS[target]]
     sources = [path for root in roots for path in (root, *root.rglob("*")) if path.suffix in (".cpp", ".h")]
     literals = {word for path in sources for word in re.findall(r'"([!#-.0-\[\]-~]{2,40})"', path.read_text())}
-    return literals | set(EDGES) | (set() if target == "paste" else {f'"{word}":1,' for word in literals})
+    if target == "paste":
+        judged = "".join(path.read_text() for path in ROOT.glob("app/verdict/**/*.cpp"))
+        return literals | {f" --{flag} 2 " for flag in re.findall(r'"([a-z]+(?:-[a-z]+)+)"', judged)}
+    return literals | {f'"{word}":1,' for word in literals}
 
 
 def main() -> None:

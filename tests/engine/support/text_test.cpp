@@ -41,6 +41,11 @@ private slots:
         }
     }
 
+    void knowsAPointerFromItsFile() {
+        VERIFY_CONTAINS(test::errorOf([] { parseJson("version https://git-lfs.github.com/spec/v1", "a.json"); }),
+                        "a.json is a Git LFS pointer");
+    }
+
     void takesPythonsInfinity() {
         const Json read = parsePythonJson("{\"a\\\"NaN\": [0, Infinity, -Infinity, NaN]}", "");
         QCOMPARE(dumpJson(read), "{\"a\\\"NaN\":[0,null,null,null]}");
