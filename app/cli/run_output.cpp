@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 
+#include "app/live/published_gains.h"
 #include "engine/protocol/wire.h"
 #include "engine/support/text.h"
 
@@ -60,30 +60,6 @@ void describeTiming(Page& page, const RunResult& result) {
                           result.limits->gigabytesPerSecond, result.limits->teraflops),
               Style::Dim}});
     }
-}
-
-/// A mean accepted length that an operator has published for z-lab's Gemma-4 drafters.
-struct PublishedGain {
-    std::string_view workload;
-    std::string_view source;
-    double meanLength = 0;
-    double speedUp = 0;
-};
-
-/// For a run that has no acceptance of its own. Positions past the published ones count as never accepted.
-std::vector<PublishedGain> publishedGains(const RunResult& result) {
-    if (!result.speculation || result.speculation->speedUp) {
-        return {};
-    }
-    const double breakEven = result.speculation->breakEvenLength;
-    const auto gain = [&](std::string_view workload, std::string_view source, std::vector<double> byPosition) {
-        byPosition.resize(result.info.draftTokens);
-        const double length = std::accumulate(byPosition.begin(), byPosition.end(), 1.0);
-        return PublishedGain{workload, source, length, length / breakEven};
-    };
-    return {gain("code", "https://github.com/noonghunna/club-3090", {0.89, 0.78, 0.66, 0.57, 0.50, 0.43, 0.39}),
-            gain("mixed prompts", "https://github.com/kelnei/vllm-gemma4",
-                 {0.81, 0.54, 0.36, 0.18, 0.12, 0.06, 0.05, 0.03})};
 }
 
 void describePublishedGains(Page& page, const std::vector<PublishedGain>& gains) {

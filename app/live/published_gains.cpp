@@ -1,0 +1,22 @@
+#include "app/live/published_gains.h"
+
+#include <numeric>
+
+namespace headcheck {
+
+std::vector<PublishedGain> publishedGains(const RunResult& result) {
+    if (!result.speculation || result.speculation->speedUp) {
+        return {};
+    }
+    const double breakEven = result.speculation->breakEvenLength;
+    const auto gain = [&](std::string_view workload, std::string_view source, std::vector<double> byPosition) {
+        byPosition.resize(result.info.draftTokens);
+        const double length = std::accumulate(byPosition.begin(), byPosition.end(), 1.0);
+        return PublishedGain{workload, source, length, length / breakEven};
+    };
+    return {gain("code", "https://github.com/noonghunna/club-3090", {0.89, 0.78, 0.66, 0.57, 0.50, 0.43, 0.39}),
+            gain("mixed prompts", "https://github.com/kelnei/vllm-gemma4",
+                 {0.81, 0.54, 0.36, 0.18, 0.12, 0.06, 0.05, 0.03})};
+}
+
+}  // namespace headcheck
