@@ -11,7 +11,8 @@ constexpr double kStripCaption = 22;
 constexpr double kStripBars = 24;
 constexpr double kBarLabels = 20;
 constexpr double kBarHeight = 30;
-constexpr double kLegendRow = 22;
+constexpr double kLegendLine = 17;
+constexpr double kLegendIndent = 15;
 constexpr double kTileGap = 10;
 
 QFont sentenceFont() {
@@ -61,7 +62,7 @@ std::vector<QRectF> stripBoxes(const LayerStrip& strip, const QRectF& box) {
     for (const LayerStrip::Group& group : strip.groups) {
         layers += static_cast<double>(std::max<std::size_t>(group.layers.size(), 4));
     }
-    const double pitch = std::min(22.0, (box.width() - kGap * static_cast<double>(strip.groups.size() - 1)) / layers);
+    const double pitch = std::min(30.0, (box.width() - kGap * static_cast<double>(strip.groups.size() - 1)) / layers);
     std::vector<QRectF> boxes;
     double x = box.left();
     for (const LayerStrip::Group& group : strip.groups) {
@@ -71,17 +72,24 @@ std::vector<QRectF> stripBoxes(const LayerStrip& strip, const QRectF& box) {
     return boxes;
 }
 
+// Each name stands over its figure.
 std::vector<QRectF> legendBoxes(const StackedBar& bar, double width) {
     std::vector<QRectF> boxes;
-    QPointF at;
+    double spare = width;
     for (const StackedBar::Part& part : bar.parts) {
-        const double size =
-            18 + textWidth(textFont(12), part.name) + textWidth(textFont(12, QFont::DemiBold), part.figure);
-        if (at.x() > 0 && at.x() + size > width) {
-            at = {0, at.y() + kLegendRow};
+        const double text =
+            std::max(textWidth(textFont(12), part.name), textWidth(textFont(12, QFont::DemiBold), part.figure));
+        boxes.emplace_back(0, 0, kLegendIndent + text, 2 * kLegendLine);
+        spare -= boxes.back().width();
+    }
+    const double gap = std::clamp(std::floor(spare / static_cast<double>(boxes.size())), 12.0, 44.0);
+    QPointF at;
+    for (QRectF& box : boxes) {
+        if (at.x() > 0 && at.x() + box.width() > width) {
+            at = {0, at.y() + box.height() + 4};
         }
-        boxes.emplace_back(at, QSizeF(size, kLegendRow));
-        at.rx() += size + 12;
+        box.moveTopLeft(at);
+        at.rx() += box.width() + gap;
     }
     return boxes;
 }
@@ -206,9 +214,10 @@ void StackedBar::paint(QPainter& painter, const QRectF& box, const Theme& colour
         }
         x += width;
         const QRectF entry = legend[index].translated(bar.left(), bar.bottom() + 8);
-        fillRounded(painter, {entry.left(), entry.center().y() - 5, 10, 10}, 3, colours.colour(part.colour));
-        drawLine(painter, entry.adjusted(15, 0, 0, 0), part.name, textFont(12), colours.muted);
-        drawLine(painter, entry, part.figure, bold, colours.text, Qt::AlignRight);
+        const QRectF name(entry.left() + kLegendIndent, entry.top(), entry.width() - kLegendIndent, kLegendLine);
+        fillRounded(painter, {entry.left(), name.center().y() - 5, 10, 10}, 3, colours.colour(part.colour));
+        drawLine(painter, name, part.name, textFont(12), colours.muted);
+        drawLine(painter, name.translated(0, kLegendLine), part.figure, bold, colours.text);
     }
     const QRectF labels(box.left(), box.top(), box.width(), 16);
     drawLine(painter, labels, wholeLabel, textFont(12), colours.muted);

@@ -108,6 +108,10 @@ const Grid& GridView::grid() const {
     return model_->grid();
 }
 
+QString GridView::explanation() const {
+    return onACell() ? model_->cell(currentIndex()).explanation : QString();
+}
+
 void GridView::setTallRows(int height) {
     tallRows_ = height;
     setSizePolicy(QSizePolicy::Expanding, QSizePolicy::MinimumExpanding);
@@ -126,8 +130,18 @@ void GridView::resizeEvent(QResizeEvent* event) {
     fitCells();
 }
 
+// Qt would start in the column of headings, from which no key leads out.
+void GridView::focusInEvent(QFocusEvent* event) {
+    if (!onACell() && event->reason() != Qt::MouseFocusReason) {
+        setCurrentIndex(model_->index(1, 1));
+    }
+    QTableView::focusInEvent(event);
+}
+
 void GridView::keyPressEvent(QKeyEvent* event) {
-    if ((event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter) && currentIndex().isValid()) {
+    if (!onACell() && event->key() >= Qt::Key_Left && event->key() <= Qt::Key_Down) {
+        setCurrentIndex(model_->index(1, 1));
+    } else if ((event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter) && onACell()) {
         emit cellPicked(currentIndex().row(), currentIndex().column());
     } else {
         QTableView::keyPressEvent(event);

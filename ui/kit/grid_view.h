@@ -18,6 +18,8 @@ public:
 
     void setGrid(Grid grid);
     const Grid& grid() const;
+    /// That of the selected cell; empty while none is.
+    QString explanation() const;
     /// Lets the rows grow into spare room.
     void setTallRows(int height);
 
@@ -30,11 +32,13 @@ signals:
 
 protected:
     void resizeEvent(QResizeEvent* event) override;
+    void focusInEvent(QFocusEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
     void currentChanged(const QModelIndex& current, const QModelIndex& previous) override;
 
 private:
     void fitCells();
+    bool onACell() const { return currentIndex().row() > 0 && currentIndex().column() > 0; }
 
     GridModel* model_;
     int needed_ = 0;

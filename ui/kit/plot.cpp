@@ -15,10 +15,16 @@ Plot::Plot(const QString& name)
     menu->addAction("Save as &CSV…", this, [this] { askAndSave("CSV table (*.csv)", ".csv"); });
     menu->addAction("Save as &PNG…", this, [this] { askAndSave("PNG image (*.png)", ".png"); });
     menu->addSeparator();
-    menu->addAction("&Reset zoom\tDouble click", this, [this] { area_->resetZoom(); });
-    menu->addAction("Zoom\tDrag, or Ctrl+wheel")->setEnabled(false);
+
+    menu->addAction("To zoom, drag a box or use Ctrl with the wheel")->setEnabled(false);
     menuButton_->setMenu(menu);
+    QPushButton* reset = makeButton("Reset zoom", ButtonLook::Quiet);
+    header()->addWidget(reset);
     header()->addWidget(menuButton_);
+    header()->addStrut(24);
+    reset->hide();
+    area_->onZoom([reset](bool zoomed) { reset->setVisible(zoomed); });
+    connect(reset, &QPushButton::clicked, this, [this] { area_->resetZoom(); });
     body()->setContentsMargins(14, 8, 10, 8);
     body()->setSpacing(2);
     body()->addWidget(area_, 1);

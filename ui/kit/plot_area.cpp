@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "ui/kit/paint.h"
+#include "ui/kit/plot_labels.h"
 
 namespace headcheck::ui {
 namespace {
@@ -85,11 +86,6 @@ QCPRange padded(QCPRange range, bool logarithmic, double share) {
     return {range.lower - margin, range.upper + margin};
 }
 
-QString axisValue(const Axis& axis, double value) {
-    const QString number = axis.whole ? QLocale(QLocale::English).toString(qRound64(value)) : shortNumber(value);
-    return (number + " " + axis.unit).trimmed();
-}
-
 }  // namespace
 
 PlotArea::PlotArea() {
@@ -101,20 +97,34 @@ PlotArea::PlotArea() {
     setSelectionRectMode(QCP::srmZoom);
     setPlottingHint(QCP::phCacheLabels, false);
     axisRect()->setMinimumMargins({4, 24, 8, 4});
-    connect(selectionRect(), &QCPSelectionRect::accepted, this, [this] { zoomed_ = true; });
+    connect(selectionRect(), &QCPSelectionRect::accepted, this, [this] { setZoomed(true); });
 }
 
 void PlotArea::setData(const PlotData& data) {
     if (data != data_) {
-        zoomed_ = zoomed_ && !data.empty() && data.x == data_.x;
+        setZoomed(zoomed_ && !data.empty() && data.x == data_.x && data.y == data_.y);
         data_ = data;
+        pointAt(pointed_);
         rebuild();
     }
 }
 
 void PlotArea::resetZoom() {
-    zoomed_ = false;
+    setZoomed(false);
     rebuild();
+}
+
+void PlotArea::setZoomed(bool zoomed) {
+    if (std::exchange(zoomed_, zoomed) != zoomed && zoomListener_) {
+        zoomListener_(zoomed);
+    }
+}
+
+void PlotArea::pointAt(const std::optional<double>& key) {
+    const QStringList values = key ? data_.valuesAt(*key) : QStringList();
+    pointed_ = values.isEmpty() ? std::nullopt : key;
+    setAccessibleDescription(data_.empty() ? data_.emptyReason : values.join('\n'));
+    update();
 }
 
 void PlotArea::rebuild() {
@@ -191,7 +201,7 @@ void PlotArea::fitRanges() {
 }
 
 void PlotArea::zoom(double factor, const QPointF& centre) {
-    zoomed_ = true;
+    setZoomed(true);
     xAxis->scaleRange(factor, xAxis->pixelToCoord(centre.x()));
     yAxis->scaleRange(factor, yAxis->pixelToCoord(centre.y()));
     replot(rpQueuedReplot);
@@ -202,8 +212,7 @@ bool PlotArea::event(QEvent* event) {
         setBufferDevicePixelRatio(devicePixelRatioF());
         rebuild();
     } else if (event->type() == QEvent::Leave) {
-        pointer_.reset();
-        update();
+        pointAt({});
     }
     return QCustomPlot::event(event);
 }
@@ -220,95 +229,18 @@ void PlotArea::paintEvent(QPaintEvent* event) {
         drawLines(painter, QRectF(0, top, width(), 0), lines, textFont(12), theme().muted, Qt::AlignHCenter);
         return;
     }
-    paintLegend(painter);
-    paintGuides(painter);
-    paintHover(painter);
-}
-
-void PlotArea::paintLegend(QPainter& painter) const {
-    const QFont font = textFont(11);
-    const double taken = textWidth(font, data_.y.label()) + 12;
-    drawLine(painter, QRectF(0, 0, width(), 16), data_.y.label(), font, theme().muted);
-    if (data_.series.size() < 2) {
-        return;
+    paintLegend(painter, *this, data_);
+    paintGuides(painter, *this, data_);
+    if (pointed_ && xAxis->range().contains(*pointed_)) {
+        paintValues(painter, *this, data_, *pointed_);
     }
-    double needed = 0;
-    for (const Series& series : data_.series) {
-        needed += textWidth(font, series.name) + 22;
-    }
-    const double squeeze = std::min(1.0, (width() - taken) / needed);
-    double x = width() - needed * squeeze + 6;
-    for (const Series& series : data_.series) {
-        const double size = (textWidth(font, series.name) + 22) * squeeze;
-        fillRounded(painter, {x, 4, 8, 8}, series.shape == Shape::Point ? 4 : 2, theme().colour(series.colour));
-        drawLine(painter, {x + 12, 0, size - 16, 16}, series.name, font, theme().text);
-        x += size;
-    }
-}
-
-void PlotArea::paintGuides(QPainter& painter) const {
-    const QRectF area = axisRect()->rect();
-    const QFont font = textFont(11);
-    for (const Guide& guide : data_.guides) {
-        const QCPAxis* axis = guide.vertical ? xAxis : yAxis;
-        if (!axis->range().contains(guide.value)) {
-            continue;
-        }
-        const double at = std::round(axis->coordToPixel(guide.value)) + 0.5;
-        painter.setPen(QPen(theme().muted, 1, Qt::DashLine));
-        painter.drawLine(guide.vertical ? QLineF(at, area.top(), at, area.bottom())
-                                        : QLineF(area.left(), at, area.right(), at));
-        if (guide.label.isEmpty()) {
-            continue;
-        }
-        const double size = textWidth(font, guide.label) + 6;
-        const QRectF label = guide.vertical
-                                 ? QRectF(at + size + 4 < area.right() ? at + 3 : at - size - 3, area.top(), size, 14)
-                                 : QRectF(area.left() + 4, at + 17 < area.bottom() ? at + 2 : at - 16, size, 14);
-        fillRounded(painter, label, 3, theme().surface);
-        drawLine(painter, label, guide.label, font, theme().muted, Qt::AlignHCenter);
-    }
-}
-
-void PlotArea::paintHover(QPainter& painter) const {
-    const QRectF area = axisRect()->rect();
-    if (!pointer_ || !area.contains(*pointer_)) {
-        return;
-    }
-    const auto distance = [this](double x) { return std::abs(xAxis->coordToPixel(x) - pointer_->x()); };
-    double key = qInf();
-    for (const Series& series : data_.series) {
-        for (const double x : series.x) {
-            key = std::isinf(key) || distance(x) < distance(key) ? x : key;
-        }
-    }
-    const double at = xAxis->coordToPixel(key);
-    painter.setPen(theme().muted);
-    painter.drawLine(QLineF(at, area.top(), at, area.bottom()));
-    QStringList lines{data_.x.names.value(qRound64(key), data_.x.name + " " + axisValue(data_.x, key))};
-    for (const Series& series : data_.series) {
-        if (const qsizetype index = series.x.indexOf(key); index >= 0) {
-            lines << series.name + ": " + axisValue(data_.y, series.y[index]);
-            if (series.shape != Shape::Bars) {
-                fillRounded(painter, {at - 4, yAxis->coordToPixel(series.y[index]) - 4, 8, 8}, 4,
-                            theme().colour(series.colour), theme().surface);
-            }
-        }
-    }
-    const QFont font = textFont(11, QFont::Medium);
-    double size = 0;
-    for (const QString& line : lines) {
-        size = std::max(size, textWidth(font, line) + 16);
-    }
-    const QRectF box(at + size + 10 < width() ? at + 10 : at - size - 10, 18, size,
-                     lineHeight(font) * lines.size() + 10);
-    fillRounded(painter, box, 6, theme().text);
-    drawLines(painter, box.adjusted(8, 5, 0, 0), lines, font, theme().surface);
 }
 
 void PlotArea::mouseMoveEvent(QMouseEvent* event) {
-    pointer_ = event->position();
-    update();
+    const QList<double> keys = data_.keysWithin(xAxis->range().lower, xAxis->range().upper);
+    const auto distance = [&](double key) { return std::abs(xAxis->coordToPixel(key) - event->position().x()); };
+    const bool over = axisRect()->rect().contains(event->pos()) && !keys.isEmpty();
+    pointAt(over ? std::optional(std::ranges::min(keys, {}, distance)) : std::nullopt);
     QCustomPlot::mouseMoveEvent(event);
 }
 
@@ -329,13 +261,15 @@ void PlotArea::keyPressEvent(QKeyEvent* event) {
     const QRectF area = axisRect()->rect();
     const int key = event->key();
     if (key == Qt::Key_Plus || key == Qt::Key_Equal || key == Qt::Key_Minus) {
-        zoom(key == Qt::Key_Minus ? 1.25 : 0.8, pointer_.value_or(area.center()));
+        zoom(key == Qt::Key_Minus ? 1.25 : 0.8,
+             {pointed_ ? xAxis->coordToPixel(*pointed_) : area.center().x(), area.center().y()});
     } else if (key == Qt::Key_0) {
         resetZoom();
     } else if (key == Qt::Key_Left || key == Qt::Key_Right) {
-        const double x = pointer_.value_or(area.center()).x() + area.width() / (key == Qt::Key_Left ? -40 : 40);
-        pointer_ = QPointF(std::clamp(x, area.left(), area.right()), area.center().y());
-        update();
+        const QList<double> keys = data_.keysWithin(xAxis->range().lower, xAxis->range().upper);
+        const qsizetype at = pointed_ ? keys.indexOf(*pointed_) : -1;
+        const qsizetype next = key == Qt::Key_Right ? at + 1 : (at < 0 ? keys.size() : at) - 1;
+        pointAt(next >= 0 && next < keys.size() ? keys[next] : pointed_);
     } else {
         QCustomPlot::keyPressEvent(event);
     }

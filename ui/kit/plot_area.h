@@ -2,6 +2,7 @@
 
 #include <qcustomplot.h>
 
+#include <functional>
 #include <optional>
 
 #include "ui/kit/plot_data.h"
@@ -16,6 +17,9 @@ public:
     void setData(const PlotData& data);
     const PlotData& plotData() const { return data_; }
     void resetZoom();
+    bool zoomed() const { return zoomed_; }
+    /// `listener` hears each change of zoomed().
+    void onZoom(std::function<void(bool)> listener) { zoomListener_ = std::move(listener); }
 
     QSize sizeHint() const override { return {200, 130}; }
 
@@ -32,13 +36,14 @@ private:
     void addSeries(const Series& series, QCPBars*& below);
     void fitRanges();
     void zoom(double factor, const QPointF& centre);
-    void paintLegend(QPainter& painter) const;
-    void paintGuides(QPainter& painter) const;
-    void paintHover(QPainter& painter) const;
+    void setZoomed(bool zoomed);
+    void pointAt(const std::optional<double>& key);
 
     PlotData data_;
     bool zoomed_ = false;
-    std::optional<QPointF> pointer_;
+    std::function<void(bool)> zoomListener_;
+    /// The x whose values are shown.
+    std::optional<double> pointed_;
 };
 
 }  // namespace headcheck::ui

@@ -12,6 +12,11 @@ QString csvField(QString text) {
                                                                            : text;
 }
 
+QString axisValue(const Axis& axis, double value) {
+    const QString number = axis.whole ? QLocale(QLocale::English).toString(qRound64(value)) : shortNumber(value);
+    return (number + " " + axis.unit).trimmed();
+}
+
 }  // namespace
 
 void Series::add(double key, double value) {
@@ -27,6 +32,29 @@ QString Axis::label() const {
 
 bool PlotData::empty() const {
     return std::ranges::all_of(series, [](const Series& one) { return one.x.isEmpty(); });
+}
+
+QList<double> PlotData::keysWithin(double first, double last) const {
+    QList<double> keys;
+    for (const Series& one : series) {
+        std::ranges::copy_if(one.x, std::back_inserter(keys), [=](double key) { return first <= key && key <= last; });
+    }
+    std::ranges::sort(keys);
+    keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
+    return keys;
+}
+
+QStringList PlotData::valuesAt(double key) const {
+    QStringList lines;
+    for (const Series& one : series) {
+        if (const qsizetype index = one.x.indexOf(key); index >= 0) {
+            lines << one.name + ": " + axisValue(y, one.y[index]);
+        }
+    }
+    if (!lines.isEmpty()) {
+        lines.prepend(x.names.value(qRound64(key), x.name + " " + axisValue(x, key)));
+    }
+    return lines;
 }
 
 QString PlotData::csv() const {

@@ -57,6 +57,10 @@ struct PlotData {
     QString source;
 
     bool empty() const;
+    /// Every x that has a value, from `first` to `last`, ascending.
+    QList<double> keysWithin(double first, double last) const;
+    /// A line for the x and one for each series there, with units; none if no series is there.
+    QStringList valuesAt(double key) const;
     /// One row for each point.
     QString csv() const;
     bool operator==(const PlotData&) const = default;

@@ -15,6 +15,7 @@ QFrame[look="side"] { background: {surface}; border: 0; border-right: 1px solid 
 QLabel[look="muted"] { color: {muted}; }
 QFrame[look="popup"] { background: {surface}; border: 1px solid {line}; }
 QScrollArea, QTableView { background: transparent; border: 0; outline: 0; }
+QTableView { selection-background-color: transparent; }
 QSplitter::handle { background: transparent; }
 
 QPushButton { background: {surface}; border: 1px solid {line}; border-radius: 6px; padding: 5px 11px; outline: 0; }

@@ -3,9 +3,11 @@
 #include <QApplication>
 #include <QPalette>
 #include <QProxyStyle>
+#include <QStyleOption>
 #include <QToolTip>
 #include <QWidget>
 
+#include "ui/kit/paint.h"
 #include "ui/kit/style_sheet.h"
 
 namespace headcheck::ui {
@@ -24,6 +26,21 @@ public:
             return widget->hasFocus() ? 1 : 0;
         }
         return hint == SH_DialogButtonBox_ButtonsHaveIcons ? 0 : QProxyStyle::styleHint(hint, option, widget, data);
+    }
+
+    // Fusion outlines a check box in a shade of the window's colour, which the dark theme swallows.
+    void drawPrimitive(PrimitiveElement element, const QStyleOption* option, QPainter* painter,
+                       const QWidget* widget) const override {
+        if (element != PE_IndicatorCheckBox) {
+            QProxyStyle::drawPrimitive(element, option, painter, widget);
+            return;
+        }
+        const bool on = option->state.testFlag(State_On);
+        const QColor accent = theme()[Tone::Accent].solid;
+        painter->save();
+        fillRounded(*painter, option->rect, 3, on ? accent : theme().surface, on ? accent : theme().muted);
+        drawMark(*painter, option->rect.adjusted(2, 2, -2, -2), on ? Mark::Tick : Mark::None, Qt::white);
+        painter->restore();
     }
 };
 

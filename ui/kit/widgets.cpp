@@ -100,6 +100,12 @@ QScrollArea* makeScrolling(QWidget* content) {
     return area;
 }
 
+QHBoxLayout* alignedWithScrolling(QWidget* widget) {
+    QHBoxLayout* row = makeRow(nullptr, 0, {0, 0, kScrollBarWidth, 0});
+    row->addWidget(widget);
+    return row;
+}
+
 QVBoxLayout* makeColumn(QWidget* owner, int spacing, const QMargins& margins) {
     return makeBox<QVBoxLayout>(owner, spacing, margins);
 }
@@ -186,6 +192,9 @@ void Canvas::paintEvent(QPaintEvent* /*event*/) {
     if (drawing_) {
         QPainter painter(this);
         drawing_->paint(painter, rect(), theme());
+        if (hasFocus()) {
+            fillRounded(painter, rect(), 4, {}, theme()[Tone::Accent].ink);
+        }
     }
 }
 
@@ -233,6 +242,13 @@ void Combo::setEntries(QList<Entry> entries, const QString& current) {
     setToolTip(currentText().size() > 20 ? plainToolTip(currentText()) : QString());
 }
 
+void Combo::showNoValue(const QString& placeholder) {
+    given_.reset();
+    setPlaceholderText(placeholder);
+    setCurrentIndex(-1);
+    setToolTip({});
+}
+
 void Combo::showPopup() {
     // The default delegate of a combo box ignores the style sheet.
     if (qobject_cast<QStyledItemDelegate*>(itemDelegate()) == nullptr) {
@@ -247,7 +263,9 @@ void Combo::paintEvent(QPaintEvent* /*event*/) {
     QStyleOptionComboBox option;
     initStyleOption(&option);
     painter.drawComplexControl(QStyle::CC_ComboBox, option);
-    drawLine(painter, rect().adjusted(9, 0, -22, 0), currentText(), font(), isEnabled() ? theme().text : theme().muted);
+    const bool chosen = currentIndex() >= 0;
+    drawLine(painter, rect().adjusted(9, 0, -22, 0), chosen ? currentText() : placeholderText(), font(),
+             isEnabled() && chosen ? theme().text : theme().muted);
     drawMark(painter, QRectF(width() - 20, 0, 12, height()), Mark::Down, theme().muted);
 }
 

@@ -7,6 +7,7 @@
 #include <QPushButton>
 #include <QScrollArea>
 #include <memory>
+#include <optional>
 
 #include "ui/kit/drawing.h"
 #include "ui/kit/paint.h"
@@ -23,7 +24,11 @@ QLabel* makeParagraph(const QString& text, TextLook look = TextLook::Body);
 QPushButton* makeButton(const QString& text, ButtonLook look = ButtonLook::Plain);
 QPushButton* makeMarkButton(Mark mark, const QString& name);
 QPushButton* makeMenuButton(const QString& text, QMenu* menu, ButtonLook look = ButtonLook::Plain);
+/// The room that makeScrolling() keeps at its right, whether there is anything to scroll or not.
+inline constexpr int kScrollBarWidth = 10;
 QScrollArea* makeScrolling(QWidget* content);
+/// A row that ends `widget` where the content of a scrolling area above or below it ends.
+QHBoxLayout* alignedWithScrolling(QWidget* widget);
 QVBoxLayout* makeColumn(QWidget* owner, int spacing, const QMargins& margins = {});
 QHBoxLayout* makeRow(QWidget* owner, int spacing, const QMargins& margins = {});
 void clearLayout(QLayout* layout);
@@ -110,9 +115,11 @@ public:
 
     /// A `current` that is none of the values gets an entry of its own.
     void setEntries(QList<Entry> entries, const QString& current);
+    /// Shows `placeholder` and no value, but keeps the entries on offer.
+    void showNoValue(const QString& placeholder = {});
     QString value() const { return currentData().toString(); }
     /// Whether the value is another than setEntries() was given.
-    bool changed() const { return value() != given_; }
+    bool changed() const { return currentIndex() >= 0 && value() != given_; }
     void showPopup() override;
 
 protected:
@@ -121,7 +128,7 @@ protected:
 
 private:
     QList<Entry> entries_;
-    QString given_;
+    std::optional<QString> given_;
 };
 
 }  // namespace headcheck::ui
