@@ -1,3 +1,7 @@
+if(NOT HEADCHECK_GUI)
+    return()
+endif()
 headcheck_tests(ui_tests ui_window)
+target_sources(ui_tests PRIVATE ../app/remote/loopback_sshd.cpp)
 add_dependencies(ui_tests headcheck headcheck-gui headcheck-engine)
 headcheck_add_subfolders()

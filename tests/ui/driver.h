@@ -4,6 +4,7 @@
 #include <QApplication>
 #include <QClipboard>
 #include <QFileDialog>
+#include <QInputDialog>
 #include <QLineEdit>
 #include <QMessageBox>
 #include <QTest>
@@ -24,6 +25,12 @@ inline QString examplePath(const QString& name) {
 
 inline QString textOfFile(const QString& path) {
     return qtText(readFile(path.toStdString()));
+}
+
+inline void writeScript(const std::filesystem::path& path, const std::string& lines) {
+    std::filesystem::create_directories(path.parent_path());
+    writeFileAtomically(path, "#!/bin/sh\n" + lines + "\n");
+    std::filesystem::permissions(path, std::filesystem::perms::owner_all);
 }
 
 /// A real window, worked as a user does: by the names that a screen reader would say. Throws if a widget is not there.
@@ -74,6 +81,8 @@ public:
 
     /// What a drawing says.
     std::string said(const QString& name) const { return find(name).accessibleDescription().toStdString(); }
+    std::string label(const QString& name) const { return find<QLabel>(name).text().toStdString(); }
+    std::string table(const QString& name) const { return find<GridView>(name).grid().description().toStdString(); }
     std::string text() const { return find<SetupEditor>("Set-up text").text().toStdString(); }
 
     void click(const QString& name) {
@@ -142,6 +151,33 @@ public:
             dialog.findChild<QLineEdit*>("fileNameEdit")->setText(path);
             static_cast<QDialog&>(dialog).accept();
         });
+    }
+
+    void expectQuestion(const QString& answer) {
+        expect<QInputDialog>([answer](QInputDialog& dialog) {
+            dialog.setTextValue(answer);
+            dialog.accept();
+        });
+    }
+
+    /// Sets up the live page for runs on the CPU that stop at no token.
+    void prepareRuns(const QString& weights, int newTokens) {
+        press(QKeySequence("Ctrl+4"));
+        waitFor([this] { return window.engine().hello().has_value(); }, "the engine");
+        choose("Weights", weights);
+        if (lookFor("Device") != nullptr) {
+            choose("Device", "CPU");
+        }
+        click("Options");
+        type("Made-up prompt tokens", "16");
+        type("New tokens", QString::number(newTokens));
+        find("Options of a run").hide();
+    }
+
+    /// Clicks the button, and returns once tokens have come.
+    void startRun(const QString& button) {
+        click(button);
+        waitFor([this] { return window.engine().run().tokens.size() > 1 || !window.engine().running(); }, "tokens");
     }
 
     void waitForEnd() {

@@ -2,6 +2,7 @@
 #include <QSettings>
 #include <QSlider>
 #include <QTemporaryDir>
+#include <QTextBlock>
 
 #include "tests/support/test.h"
 #include "tests/ui/driver.h"
@@ -155,6 +156,58 @@ private slots:
                             dumpJson(driver_->window.session().check()->deployment.model->spec.config()));
         drop(folder.path());
         VERIFY_CONTAINS(driver_->text(), "vllm serve " + folder.path().toStdString());
+    }
+
+    void aDraftersFolderBecomesTheDrafter() {
+        drop(qtText((resourceDir() / "demo/drafter").string()));
+        QCOMPARE(shown("Drafter"), "drafter");
+        VERIFY_CONTAINS(driver_->text(), "vllm serve Intel/gemma-4-31B-it-int4-AutoRound");
+    }
+
+    void nonsenseChangesNothingAndABrokenLaunchSaysWhy() {
+        driver_->paste("hello world");
+        VERIFY_CONTAINS(driver_->label("Status"), "holds no launch");
+        QVERIFY(!driver_->window.isWindowModified());
+
+        driver_->paste("vllm serve $MODEL --max-model-len 2048");
+        VERIFY_CONTAINS(driver_->said("Verdict"), "MODEL has no value");
+        VERIFY_CONTAINS(driver_->window.windowTitle().toStdString(), "pasted text");
+        QCOMPARE(shown("Backend"), "");
+    }
+
+    void aControlOrAConfigMendsWhatCannotBeJudged() {
+        driver_->paste("# headcheck: --gpu Voodoo\nvllm serve nobody/nothing");
+        QVERIFY2(!qtText(driver_->said("Verdict")).contains("--"), driver_->said("Verdict").c_str());
+        driver_->choose("GPU", "RTX 4090");
+        VERIFY_CONTAINS(driver_->said("Verdict"), "drop its folder or its config.json here");
+        drop(qtText((resourceDir() / "demo/target/config.json").string()));
+        QCOMPARE(shown("Model"), "nothing");
+        VERIFY_CONTAINS(driver_->said("Layers"), "5 layers");
+        driver_->choose("Model", "gemma-4-31B-it · google");
+        VERIFY_CONTAINS(driver_->said("Layers"), "60 layers");
+    }
+
+    void aSetupCanStartFromTheControls() {
+        driver_->press(QKeySequence::New);
+        driver_->choose("Model", "Qwen3.5-27B");
+        QCOMPARE(driver_->text(), "vllm serve Qwen/Qwen3.5-27B\n");
+        VERIFY_CONTAINS(driver_->said("Layers"), "16 full, 48 that need no attention backend");
+    }
+
+    void aLongPasteIsScrolledToItsBlocker() {
+        driver_->paste(QString("# A line of no interest\n").repeated(300) + textOfFile(examplePath("rtx-pro-6000.sh")));
+        const auto& editor = driver_->find<SetupEditor>("Set-up text");
+        VERIFY_CONTAINS(editor.textCursor().block().text().toStdString(), "FLASHINFER");
+        QVERIFY(editor.viewport()->rect().contains(editor.cursorRect()));
+    }
+
+    void aComparedFileCanBeGoneOnWith() {
+        driver_->press(QKeySequence("Ctrl+5"));
+        driver_->expectFileDialog(examplePath("rtx-pro-6000.sh"));
+        driver_->trigger("Compare with a file");
+        QTRY_VERIFY(qtText(driver_->table("Comparison")).contains("≠  vLLM, A · Kept 1: rtx-pro-6000.sh: 0.19.1"));
+        driver_->trigger("Go on with A");
+        QCOMPARE(shown("Backend"), "FLASHINFER");
     }
 
     void everyExampleIsJudged() {

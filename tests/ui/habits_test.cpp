@@ -1,5 +1,8 @@
+#include <QDBusConnection>
+#include <QProcess>
 #include <QScrollBar>
 #include <QSettings>
+#include <QStandardPaths>
 #include <QTemporaryDir>
 #include <QThreadPool>
 #include <cmath>
@@ -7,9 +10,22 @@
 
 #include "tests/support/test.h"
 #include "tests/ui/driver.h"
-#include "ui/kit/plot.h"
 
 namespace headcheck::ui {
+
+/// The desktop portal's settings, on a desktop that prefers dark.
+class DarkPortal : public QObject {
+    Q_OBJECT
+    Q_CLASSINFO("D-Bus Interface", "org.freedesktop.portal.Settings")
+
+public slots:
+    QDBusVariant Read(const QString& /*group*/, const QString& /*key*/) {
+        return QDBusVariant(QVariant::fromValue(QDBusVariant(1U)));
+    }
+
+signals:
+    void SettingChanged(const QString& group, const QString& key, const QDBusVariant& value);
+};
 
 class HabitsTest : public QObject {
     Q_OBJECT
@@ -67,9 +83,9 @@ private slots:
         driver.settle();
         const Session& session = driver.window.session();
         QCOMPARE(session.kept().size(), 1U);
-        QCOMPARE(session.lastRun(false)->tokens.size(), 8U);
-        QVERIFY(session.lastRun(false)->result.acceptance.has_value());
-        QCOMPARE(session.lastRun(true)->sweepAxis, SweepAxis::DraftLength);
+        QCOMPARE(session.records().lastRun(false)->tokens.size(), 8U);
+        QVERIFY(session.records().lastRun(false)->result.acceptance.has_value());
+        QCOMPARE(session.records().lastRun(true)->sweepAxis, SweepAxis::DraftLength);
         VERIFY_CONTAINS(test::errorOf([] { runFromJson({{"format", kRunFormat + 1}}); }), "newer Headcheck");
         VERIFY_CONTAINS(test::errorOf([] { runFromJson({{"format", 1}, {"events", 7}, {"model", 7}}); }), "damaged");
     }
@@ -144,24 +160,73 @@ private slots:
         QCOMPARE(delivered, std::vector{2});
     }
 
-    void aPlotExportsItsFiniteValues() {
-        Series series{"Decode, warm"};
-        for (const double value : {1.5, qQNaN(), qInf(), 2.25}) {
-            series.add(static_cast<double>(series.x.size()), value);
+    void theThemeFollowsTheDesktopUnlessOneIsChosen() {
+        if (QStandardPaths::findExecutable("dbus-daemon").isEmpty()) {
+            QSKIP("dbus-daemon is not installed");
         }
-        Plot plot("Latency");
-        plot.setData({.title = "Latency", .x = {"Step"}, .y = {"Time", "ms"}, .series = {series}, .source = "CPU"});
-        const QTemporaryDir folder;
-        plot.save(folder.filePath("plot.csv"));
-        QCOMPARE(textOfFile(folder.filePath("plot.csv")),
-                 "series,Step,Time (ms),source\n\"Decode, warm\",0,1.5,CPU\n\"Decode, warm\",1,2.25,CPU\n");
-        plot.save(folder.filePath("plot.png"));
-        const QImage image(folder.filePath("plot.png"));
-        int onLine = 0;
-        for (int y = 0; y < image.height(); ++y) {
-            onLine += image.pixelColor(image.width() / 2, y) == theme().colour(0) ? 1 : 0;
-        }
-        QVERIFY(onLine > 0);
+        QProcess daemon;
+        daemon.start("dbus-daemon", {"--session", "--nofork", "--print-address"});
+        QVERIFY(daemon.waitForReadyRead());
+        const QString address = daemon.readLine().trimmed();
+        QDBusConnection desktop = QDBusConnection::connectToBus(address, "desktop");
+        DarkPortal portal;
+        QVERIFY(desktop.registerObject("/org/freedesktop/portal/desktop", &portal, QDBusConnection::ExportAllContents));
+        QVERIFY(desktop.registerService("org.freedesktop.portal.Desktop"));
+
+        applyTheme(lightTheme());
+        Appearance appearance;
+        appearance.followDesktop(QDBusConnection::connectToBus(address, "window"));
+        QTRY_VERIFY(theme().dark);
+        emit portal.SettingChanged("org.freedesktop.appearance", "color-scheme", QDBusVariant(2U));
+        QTRY_VERIFY(!theme().dark);
+        appearance.choose("dark");
+        QVERIFY(theme().dark);
+        appearance.choose("system");
+        QVERIFY(!theme().dark);
+        QDBusConnection::disconnectFromBus("window");
+        QDBusConnection::disconnectFromBus("desktop");
+        daemon.terminate();
+        daemon.waitForFinished();
+    }
+
+    void theKeyboardAloneReachesEverythingInReadingOrder() {
+        Driver driver;
+        driver.paste(textOfFile(examplePath("two-3090s.sh")));
+        const auto tabTo = [&](const QString& name) {
+            QStringList passed;
+            while (passed.size() < 60 && (passed.isEmpty() || passed.back() != name)) {
+                QTest::keyClick(QApplication::focusWidget(), Qt::Key_Tab);
+                const QWidget* stop = QApplication::focusWidget();
+                passed << (stop->accessibleName().isEmpty() ? stop->property("text").toString()
+                                                            : stop->accessibleName());
+            }
+            return passed.join(", ").toStdString();
+        };
+        VERIFY_CONTAINS(tabTo("Backend matrix"), "Examples, Set-up text, Model, Drafter, Draft length, GPU, GPU count");
+        VERIFY_CONTAINS(tabTo("Apply fix 1"), "Show the diff of fix 1, Apply fix 1");
+        QTest::keyClick(QApplication::focusWidget(), Qt::Key_Space);
+        driver.settle();
+        VERIFY_CONTAINS(driver.said("Verdict"), "First request: passes");
+
+        VERIFY_CONTAINS(tabTo("Backend matrix"), "Utilization, Confirm…, Pages, Backend matrix");
+        QTest::keyClick(QApplication::focusWidget(), Qt::Key_Down);
+        VERIFY_CONTAINS(driver.label("Explanation of the cell"), "FLASH_ATTN refuses the 10 full layers");
+        driver.press(QKeySequence("Ctrl+Tab"));
+        VERIFY_CONTAINS(tabTo("Arithmetic"), "Context against concurrency plot, Arithmetic");
+    }
+
+    void pagesEndWhereTheVerdictDoes() {
+        Driver driver;
+        driver.paste(textOfFile(examplePath("two-3090s.sh")));
+        const auto rightOf = [&](const QWidget& widget) {
+            return widget.mapTo(&driver.window, widget.rect().topRight()).x();
+        };
+        const int edge = rightOf(driver.find("Verdict"));
+        QCOMPARE(rightOf(*driver.find("Backend matrix").parentWidget()), edge);
+        QCOMPARE(rightOf(driver.find("Fixes")), edge);
+        driver.press(QKeySequence("Ctrl+4"));
+        QCOMPARE(rightOf(driver.find("Run controls")), edge);
+        QCOMPARE(rightOf(driver.find("Bounds of the set-up's GPU")), edge);
     }
 };
 

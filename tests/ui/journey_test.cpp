@@ -11,24 +11,11 @@ namespace headcheck::ui {
 class JourneyTest : public QObject {
     Q_OBJECT
 
-    static void setNewTokens(Driver& driver, const QString& count) {
-        driver.click("Options");
-        driver.type("New tokens", count);
-        driver.find("Options of a run").hide();
-    }
-
-    static void startAndWaitForSteps(Driver& driver, const QString& button) {
-        driver.click(button);
-        Driver::waitFor(
-            [&] { return driver.window.engine().run().tokens.size() > 1 || !driver.window.engine().running(); },
-            "tokens");
-    }
-
     static void fixTheSetup(Driver& driver) {
         driver.paste(textOfFile(examplePath("two-3090s.sh")));
         VERIFY_CONTAINS(driver.said("Verdict"), "Backends: stops here");
         VERIFY_CONTAINS(driver.said("Blocker"), "non-causal attention not supported");
-        const std::string matrix = driver.find<GridView>("Backend matrix").grid().description().toStdString();
+        const std::string matrix = driver.table("Backend matrix");
         VERIFY_CONTAINS(matrix, "Drafter, full × 5, TRITON_ATTN: ✕ Refuses: non-causal");
         VERIFY_CONTAINS(matrix, "Full layers × 10, FLASH_ATTN: ✕ Refuses: head size 512");
 
@@ -43,32 +30,27 @@ class JourneyTest : public QObject {
         EngineLink& engine = driver.window.engine();
         driver.press(QKeySequence("Ctrl+4"));
         VERIFY_CONTAINS(driver.said("Bounds of the set-up's GPU"), "a bound, not a measurement");
-        driver.choose("Weights", "Demo model");
-        driver.choose("Device", "CPU");
-        driver.click("Options");
-        driver.type("Made-up prompt tokens", "16");  // Such a run stops at no token.
-        driver.find("Options of a run").hide();
-        setNewTokens(driver, "1500");
-        startAndWaitForSteps(driver, "Run");
+        driver.prepareRuns("Demo model", 1500);
+        driver.startRun("Run");
         driver.click("Stop");
         driver.waitForEnd();
-        VERIFY_CONTAINS(driver.said("Why the run ended"), "Stopped");
+        VERIFY_CONTAINS(driver.said("What went wrong"), "Stopped");
 
-        startAndWaitForSteps(driver, "Run");
+        driver.startRun("Run");
         QVERIFY(engine.processId() > 0);
         QCOMPARE(kill(engine.processId(), SIGKILL), 0);
         driver.waitForEnd();
         QCOMPARE(engine.run().error.value().kind, ErrorKind::EngineDied);
-        VERIFY_CONTAINS(driver.said("Why the run ended"), engine.run().error->message);
+        VERIFY_CONTAINS(driver.said("What went wrong"), engine.run().error->message);
         QVERIFY(!static_cast<Plot&>(driver.find("Latency")).plotData().empty());
 
-        setNewTokens(driver, "12");
+        driver.prepareRuns("Demo model", 12);
         driver.click("Run again");
         driver.waitForEnd();
-        QVERIFY(driver.lookFor("Why the run ended") == nullptr);
+        QVERIFY(driver.lookFor("What went wrong") == nullptr);
         QCOMPARE(engine.run().tokens.size(), 12U);
-        VERIFY_CONTAINS(driver.find<QLabel>("State of the run").text().toStdString(), "Headcheck's engine, not vLLM");
-        VERIFY_CONTAINS(driver.find<GridView>("Our attention backends").grid().description().toStdString(), "µs: NMSE");
+        VERIFY_CONTAINS(driver.label("State of the run"), "Headcheck's engine, not vLLM");
+        VERIFY_CONTAINS(driver.table("Our attention backends"), "µs: NMSE");
     }
 
 private slots:
@@ -100,12 +82,12 @@ private slots:
         later.press(QKeySequence::Open);
         QCOMPARE(later.text(), driver.text());
         QCOMPARE(later.said("Verdict"), driver.said("Verdict"));
-        QCOMPARE(later.window.session().runs().size(), 3U);
+        QCOMPARE(later.window.session().records().runs.size(), 3U);
         later.press(QKeySequence("Ctrl+4"));
         QCOMPARE(later.said("Headline figures"), driver.said("Headline figures"));
         later.press(QKeySequence("Ctrl+5"));
         later.choose("What to compare", "Runs");
-        VERIFY_CONTAINS(later.find<GridView>("Comparison").grid().description().toStdString(), "≠  Prefill");
+        VERIFY_CONTAINS(later.table("Comparison"), "≠  Prefill");
     }
 };
 

@@ -7,6 +7,7 @@
 #include "app/setup/read.h"
 #include "tests/support/test.h"
 #include "tests/ui/driver.h"
+#include "ui/content/run_plots.h"
 #include "ui/report/formats.h"
 
 namespace headcheck::ui {
@@ -16,8 +17,9 @@ class ReportTest : public QObject {
 
     Catalog catalog_{{.offline = true, .askLocalGpus = false}};
 
-    Report reportOn(const QString& text, const RunRecord* run = nullptr) const {
-        return reportOf(check(readSetup(text.toStdString(), catalog_.flagSource()), catalog_), run, QDate(2026, 1, 2));
+    Report reportOn(const QString& text, const Records& records = {}) const {
+        return reportOf(check(readSetup(text.toStdString(), catalog_.flagSource()), catalog_), records,
+                        QDate(2026, 1, 2));
     }
 
     // The words of each text format as its reader would show them, without white space, since lines are wrapped.
@@ -48,9 +50,9 @@ class ReportTest : public QObject {
 
 private slots:
     void everyFormatTellsTheWholeStory() {
-        const RunRecord run =
-            runFromJson(loadWork(test::dataPath("window/format-1.headcheck")).setups.front().runs.front());
-        const Report report = reportOn(textOfFile(examplePath("two-3090s.sh")), &run);
+        Records records = recordsFromJson(loadWork(test::dataPath("window/format-1.headcheck")).setups.front().runs);
+        records.runs.front().model = "Intel/gemma-4-31B-it-int4-AutoRound";
+        const Report report = reportOn(textOfFile(examplePath("two-3090s.sh")), records);
         for (const QString& text : shownTexts(report)) {
             for (const char* part : {"Intel/gemma-4-31B-it-int4-AutoRound", "2×RTX3090", "forcedbyyou",
                                      "['non-causalattentionnotsupported']", "---attention-backendTRITON_ATTN", "GiB",
@@ -63,6 +65,20 @@ private slots:
         QVERIFY(pdf.contains("/ToUnicode"));
         QVERIFY(!pdf.contains("/Subtype /Image"));
         QCOMPARE(QImage::fromData(reportPng(report, darkTheme())).pixelColor(1, 1), darkTheme().surface);
+    }
+
+    void publishedAcceptancesStandInForSyntheticWeights() {
+        RunRecord run{.model = "google/gemma-4-31B-it", .host = "user@gpu-box", .ended = true};
+        run.result.info = {
+            .device = "NVIDIA H100", .weights = "synthetic", .drafterWeights = "synthetic", .draftTokens = 7};
+        run.result.speculation = DraftGain{.breakEvenLength = 2};
+        // Seven drafts give 5.22 tokens a round on code, and 3.12 on mixed prompts.
+        QCOMPARE(speedUpPlotOf(run).series.at(1).y.at(0), 2.61);
+        for (const QString& text : shownTexts(reportOn("vllm serve google/gemma-4-31B-it", {{run}}))) {
+            VERIFY_CONTAINS(text.toStdString(), "1.6×to2.6×");
+            VERIFY_CONTAINS(text.toStdString(), "3.12tokensaroundonmixedprompts(https://");
+            QVERIFY(!text.contains("gpu-box"));
+        }
     }
 
     void userTextStaysText() {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "app/catalog/model.h"
 #include "ui/content/wording.h"
 
 namespace headcheck::ui {
@@ -37,7 +38,7 @@ QString chooserText(const LayerVerdict& row) {
     case Chooser::Automatic:
         break;
     }
-    return "vLLM's own choice";
+    return "vLLM's choice";
 }
 
 GridCell matrixCell(const LayerVerdict& row, const Cell& cell) {
@@ -91,9 +92,17 @@ QString needsText(const LayerKind& kind) {
     return needs.join(", ").replace("window ", "window\u00A0");
 }
 
-LayerStrip::Group stripGroup(const Verdict& verdict, bool drafter) {
+// `layers` is the least length: the last layers of a hybrid model may have no attention, and so no kind.
+LayerStrip::Group stripGroup(const Verdict& verdict, bool drafter, int layers) {
     LayerStrip::Group group;
     QStringList kinds;
+    bool windows = false;
+    const auto growTo = [&group](int size) {
+        while (std::ssize(group.layers) < size) {
+            group.layers.push_back({.hint = QString("Layer %1: no attention backend").arg(group.layers.size())});
+        }
+    };
+    growTo(layers);
     for (const LayerVerdict& row : verdict.layers) {
         if (row.kind.drafter != drafter) {
             continue;
@@ -103,27 +112,31 @@ LayerStrip::Group stripGroup(const Verdict& verdict, bool drafter) {
         const QString type = qtText(row.kind.key).section('.', 1);
         kinds << QString("%1 %2").arg(row.kind.count()).arg(type);
         for (const int layer : row.kind.layers) {
-            while (std::ssize(group.layers) <= layer) {
-                group.layers.push_back({.hint = QString("Layer %1: no attention backend").arg(group.layers.size())});
-            }
+            growTo(layer + 1);
+            windows = windows || row.kind.window > 0;
             const QString state = runs ? "Runs on " + qtText(row.backend) : QString("Does not run");
             group.layers[layer] = {runs ? Tone::Good : Tone::Bad, row.kind.window == 0,
                                    QString("Layer %1, %2: %3\n%4").arg(layer).arg(type, needsText(row.kind), state)};
         }
     }
     group.title = drafter ? "Drafter" : counted(std::ssize(group.layers), "layer");
+    if (const auto others = std::ranges::count(group.layers, Tone::Neutral, &LayerStrip::Layer::tone); others > 0) {
+        kinds << QString("%1 that need no attention backend (grey)").arg(others);
+    }
     if (!drafter && kinds.size() > 1) {
-        group.detail = kinds.join(", ") + "; a tall bar sees the whole context";
+        group.detail = kinds.join(", ") + (windows ? "; a tall bar sees the whole context" : "");
     }
     return group;
 }
 
 }  // namespace
 
-LayerStrip stripOf(const Verdict& verdict) {
+LayerStrip stripOf(const Check& check) {
     LayerStrip strip;
+    const auto& model = check.deployment.model;
+    const int layers = model && !check.verdict.layers.empty() ? static_cast<int>(model->spec.layers.size()) : 0;
     for (const bool drafter : {false, true}) {
-        if (LayerStrip::Group group = stripGroup(verdict, drafter); !group.layers.empty()) {
+        if (LayerStrip::Group group = stripGroup(check.verdict, drafter, drafter ? 0 : layers); !group.layers.empty()) {
             strip.groups.push_back(std::move(group));
         }
     }

@@ -3,13 +3,13 @@
 #include <string>
 #include <vector>
 
-#include "app/verdict/verdict.h"
+#include "app/verdict/check.h"
 #include "ui/kit/figures.h"
 #include "ui/kit/grid.h"
 
 namespace headcheck::ui {
 
-LayerStrip stripOf(const Verdict& verdict);
+LayerStrip stripOf(const Check& check);
 
 /// The backends that are made for another kind of model or machine, and that nobody forced.
 std::vector<std::string> foldedBackends(const Verdict& verdict);

@@ -1,8 +1,8 @@
 #include "ui/content/run_content.h"
 
-#include <QDateTime>
 #include <algorithm>
 
+#include "app/live/published_gains.h"
 #include "app/verdict/memory_plan.h"
 #include "app/verdict/speed_bound.h"
 #include "engine/protocol/wire.h"
@@ -18,7 +18,7 @@ QString figureOf(const std::optional<double>& value) {
 }
 
 QString deviceOf(const RunRecord& run) {
-    return qtText(run.result.info.device).remove("NVIDIA ").remove("GeForce ");
+    return shortDeviceName(run.result.info.device);
 }
 
 QString weightsOf(const RunRecord& run) {
@@ -50,7 +50,7 @@ Tiles::Tile timeTile(const QString& title, const std::vector<std::optional<doubl
 }
 
 Tiles::Tile speedUpTile(const RunRecord& run) {
-    Tiles::Tile tile{"Speed-up", "–", "×", "after the run"};
+    Tiles::Tile tile{"Speed-up", "–", "×", run.ended ? "not measured" : "after the run"};
     if (const auto breakEven = breakEvenOf(run)) {
         const auto& gain = run.result.speculation;
         tile.detail = QString("breaks even at %1 a round").arg(shortNumber(*breakEven));
@@ -63,6 +63,12 @@ Tiles::Tile speedUpTile(const RunRecord& run) {
         } else if (!run.realWeights()) {
             tile = {"Drafting breaks even at", shortNumber(*breakEven), "tokens a round",
                     "the speed-up needs real weights, or an assumed length"};
+            if (const std::vector<PublishedGain> gains = publishedGains(run.result); !gains.empty()) {
+                const auto [least, most] = std::ranges::minmax(gains, {}, &PublishedGain::speedUp);
+                tile.detail = QString("%1× to %2× the speed\nat published acceptances")
+                                  .arg(least.speedUp, 0, 'f', 1)
+                                  .arg(most.speedUp, 0, 'f', 1);
+            }
         }
     }
     return tile;
@@ -77,44 +83,18 @@ Tiles::Tile errorTile(const RunRecord& run) {
             "against fp32\nworst: " + kindTitle(worst.kind).toLower()};
 }
 
-GridCell backendCell(const BackendResult& result) {
-    if (!result.refusals.empty()) {
-        const QString reasons = joined(result.refusals, "; ");
-        constexpr int kMostLetters = 28;
-        return {
-            .title = "Refuses",
-            .detail = reasons.size() > kMostLetters ? reasons.left(kMostLetters).section(' ', 0, -2) + "…" : reasons,
-            .mark = Mark::Cross,
-            .explanation = qtText(result.backend) + " refuses: " + reasons};
-    }
-    GridCell cell{.title = result.us ? shortNumber(*result.us) + " µs" : "Runs",
-                  .detail = result.nmse ? "NMSE " + shortNumber(*result.nmse) : "",
-                  .look = result.chosen ? GridCell::Look::Solid : GridCell::Look::Wash,
-                  .tone = Tone::Good,
-                  .mark = result.chosen ? Mark::Tick : Mark::None};
-    cell.explanation = QString("%1%2: %3 µs for one layer, NMSE %4 against fp32.")
-                           .arg(qtText(result.backend), result.chosen ? ", which this run uses" : "",
-                                figureOf(result.us), figureOf(result.nmse));
-    cell.explanation += result.maxAbs ? " The largest error is " + figureOf(result.maxAbs) + "." : "";
-    return cell;
-}
-
-template <typename Value>
-void addOnce(std::vector<Value>& list, const Value& value) {
-    if (std::ranges::find(list, value) == list.end()) {
-        list.push_back(value);
-    }
-}
-
 }  // namespace
 
 QString titleOf(Phase phase) {
     return capitalized(qtText(nameOf(phase)));
 }
 
+QString shortDeviceName(const std::string& device) {
+    return qtText(device).remove("NVIDIA ").remove("GeForce ");
+}
+
 QString titleOf(const RunRecord& run) {
-    const QString time = QDateTime::fromString(run.date, Qt::ISODate).toLocalTime().toString("d MMM HH:mm:ss");
-    return QStringList{time, shortModelName(run.model.toStdString()), deviceOf(run)}.join(" · ");
+    return QStringList{shortTime(run.date), shortModelName(run.model.toStdString()), deviceOf(run)}.join(" · ");
 }
 
 QString provenanceOf(const RunRecord& run) {
@@ -140,6 +120,11 @@ QString provenanceOf(const RunRecord& run) {
     return parts.join(" · ");
 }
 
+QString captionOf(const RunRecord& run) {
+    return QString("%1 of %2%3 · %4")
+        .arg(run.sweepAxis ? "Sweep" : "Run", shortTime(run.date), run.error ? ", ended early" : "", provenanceOf(run));
+}
+
 QString shortProvenanceOf(const RunRecord& run) {
     if (run.result.info.device.empty()) {
         return {};
@@ -154,6 +139,7 @@ Tiles tilesOf(const RunRecord& run) {
     const Timing timing = run.timing();
     const RunInfo& info = run.result.info;
     const QString mark = info.extrapolated ? ", extrapolated" : "";
+    const QString pending = run.ended ? "not measured" : "waiting for the engine";
     const auto p99 = [&](Phase phase) { return figureOf(run.percentile(phase, 0.99)); };
     QString prompt = counted(info.promptTokens, "token");
     if (timing.prefillMs && *timing.prefillMs > 0) {
@@ -163,7 +149,7 @@ Tiles tilesOf(const RunRecord& run) {
     row.tiles.push_back(withLimit(timeTile("Prefill" + mark, {timing.prefillMs}, {}, prompt), timing.prefillMs,
                                   run.limit(Phase::Prefill)));
     row.tiles.push_back(withLimit(timeTile("Decode" + mark, {timing.decodeMs}, info.batch > 1 ? " / step" : " / token",
-                                           "median; p99 " + p99(Phase::Decode) + " ms"),
+                                           timing.decodeMs ? "median; p99 " + p99(Phase::Decode) + " ms" : pending),
                                   timing.decodeMs, run.limit(Phase::Decode)));
     if (!run.drafts()) {
         row.tiles.push_back(errorTile(run));
@@ -172,10 +158,11 @@ Tiles tilesOf(const RunRecord& run) {
     const auto sum = [](const std::optional<double>& draft, const std::optional<double>& verify) {
         return draft && verify ? std::optional(*draft + *verify) : std::nullopt;
     };
-    row.tiles.push_back(
-        withLimit(timeTile("Draft + verify" + mark, {timing.draftMs, timing.verifyMs}, {},
-                           QString("medians; p99 %1 + %2 ms").arg(p99(Phase::Draft), p99(Phase::Verify))),
-                  sum(timing.draftMs, timing.verifyMs), sum(run.limit(Phase::Draft), run.limit(Phase::Verify))));
+    row.tiles.push_back(withLimit(
+        timeTile(
+            "Draft + verify" + mark, {timing.draftMs, timing.verifyMs}, {},
+            timing.verifyMs ? QString("medians; p99 %1 + %2 ms").arg(p99(Phase::Draft), p99(Phase::Verify)) : pending),
+        sum(timing.draftMs, timing.verifyMs), sum(run.limit(Phase::Draft), run.limit(Phase::Verify))));
     row.tiles.push_back(speedUpTile(run));
     return row;
 }
@@ -206,50 +193,20 @@ std::optional<double> breakEvenOf(const RunRecord& run) {
     return std::nullopt;
 }
 
-std::vector<Phase> comparedPhases(const std::vector<BackendResult>& results) {
-    std::vector<Phase> phases;
-    for (const BackendResult& result : results) {
-        addOnce(phases, result.phase == Phase::Draft ? Phase::Verify : result.phase);
+QStringList remarksOn(const RunRecord& run) {
+    QStringList remarks;
+    for (const std::string& note : run.result.info.notes) {
+        remarks << qtText(note);
     }
-    std::ranges::sort(phases);
-    return phases;
-}
-
-Grid timingGridOf(const std::vector<TimedCell>& cells) {
-    std::vector<GridCell> rows;
-    std::vector<GridCell> columns{rowHeading({})};
-    for (const TimedCell& cell : cells) {
-        addOnce(rows, cell.row);
-        addOnce(columns, columnHeading(qtText(cell.result.backend)));
+    QStringList published;
+    for (const PublishedGain& gain : run.realWeights() ? std::vector<PublishedGain>() : publishedGains(run.result)) {
+        published << QString("%1 tokens a round on %2 (%3)")
+                         .arg(shortNumber(gain.meanLength), qtText(gain.workload), qtText(gain.source));
     }
-    Grid grid;
-    grid.narrowest = 90;
-    grid.padding = 12;
-    grid.rows.push_back(columns);
-    for (const GridCell& row : rows) {
-        grid.rows.push_back({row});
-        grid.rows.back().resize(columns.size(), {.title = "–"});
-        for (const TimedCell& cell : cells) {
-            if (cell.row == row) {
-                const auto column = std::ranges::find(columns, columnHeading(qtText(cell.result.backend)));
-                grid.rows.back()[column - columns.begin()] = backendCell(cell.result);
-            }
-        }
+    if (!published.isEmpty()) {
+        remarks << "Published for z-lab's Gemma-4 drafters: " + published.join(", and ") + ".";
     }
-    return grid;
-}
-
-Grid backendGridOf(const std::vector<BackendResult>& results, Phase phase) {
-    std::vector<TimedCell> cells;
-    for (const BackendResult& result : results) {
-        // The drafter has one phase of its own, which stands with each of the target's.
-        if (result.phase == (result.kind.starts_with("drafter") ? Phase::Draft : phase)) {
-            cells.push_back({rowHeading(kindTitle(result.kind), qtText(nameOf(result.phase))), result});
-        }
-    }
-    std::ranges::stable_partition(cells,
-                                  [](const TimedCell& cell) { return !cell.result.kind.starts_with("drafter"); });
-    return timingGridOf(cells);
+    return remarks;
 }
 
 Note noteOf(const RunError& error) {
@@ -257,7 +214,7 @@ Note noteOf(const RunError& error) {
     const bool stopped = error.kind == ErrorKind::Cancelled;
     note.tone = stopped ? Tone::Accent : Tone::Bad;
     note.title = stopped ? "Stopped. What was measured until then is kept." : qtText(error.message);
-    note.text = stopped ? "" : qtText(error.advice);
+    note.text = stopped ? "" : inWindowTerms(error.advice);
     return note;
 }
 

@@ -3,18 +3,24 @@
 #include "app/verdict/deployment.h"
 #include "ui/content/run_record.h"
 #include "ui/kit/figures.h"
-#include "ui/kit/grid.h"
 #include "ui/kit/notes.h"
 
 namespace headcheck::ui {
 
+/// The NMSE against fp32 above which attention counts as wrong.
+inline constexpr double kErrorTolerance = 1e-4;
+
 QString titleOf(Phase phase);
+/// "H100 80GB HBM3" for "NVIDIA H100 80GB HBM3".
+QString shortDeviceName(const std::string& device);
 /// "14:02 · gemma-4-31B-it · H100", for a list of runs.
 QString titleOf(const RunRecord& run);
 
 /// What stands with every figure: whose engine, which device, which weights.
 QString provenanceOf(const RunRecord& run);
-/// The same in a few words, beside a card's title.
+/// The same for a run that is over, with its time and whether it ended early.
+QString captionOf(const RunRecord& run);
+/// provenanceOf() in a few words, beside a card's title.
 QString shortProvenanceOf(const RunRecord& run);
 
 Tiles tilesOf(const RunRecord& run);
@@ -24,17 +30,8 @@ Tiles boundTilesOf(const Deployment& deployment, int promptTokens);
 /// A round's time over a decode step's: the accepted length at which drafting gains nothing.
 std::optional<double> breakEvenOf(const RunRecord& run);
 
-struct TimedCell {
-    GridCell row;
-    BackendResult result;
-};
-
-/// Rows by backends, each in the order of first appearance.
-Grid timingGridOf(const std::vector<TimedCell>& cells);
-
-std::vector<Phase> comparedPhases(const std::vector<BackendResult>& results);
-/// Layer kinds by the backends that were timed in a phase.
-Grid backendGridOf(const std::vector<BackendResult>& results, Phase phase);
+/// The engine's notes on the run, and where the published acceptances come from if they stand in.
+QStringList remarksOn(const RunRecord& run);
 
 Note noteOf(const RunError& error);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "app/live/published_gains.h"
 #include "ui/content/run_content.h"
 #include "ui/content/wording.h"
 
@@ -88,7 +89,7 @@ PlotData errorPlotOf(const RunRecord& run) {
     if (plot.empty() && exact) {
         plot.emptyReason = "None: the run's attention gave the very numbers of the fp32 reference.";
     }
-    plot.guides.push_back({"tolerance 1e-4", 1e-4});
+    plot.guides.push_back({"tolerance " + shortNumber(kErrorTolerance).remove(".0"), kErrorTolerance});
     return plot;
 }
 
@@ -129,6 +130,12 @@ PlotData speedUpPlotOf(const RunRecord& run) {
     if (const auto& gain = run.result.speculation; gain && gain->speedUp) {
         Series point{gain->assumed ? "Assumed" : "Measured", Series::Shape::Point, 1};
         point.add(*gain->speedUp * *breakEven, *gain->speedUp);
+        plot.series.push_back(point);
+    }
+    for (const PublishedGain& gain : run.realWeights() ? std::vector<PublishedGain>() : publishedGains(run.result)) {
+        Series point{"Published, " + qtText(gain.workload).section(' ', 0, 0), Series::Shape::Point,
+                     plot.series.size()};
+        point.add(gain.meanLength, gain.speedUp);
         plot.series.push_back(point);
     }
     plot.guides = {{"breaks even at " + shortNumber(*breakEven), *breakEven, true}, {{}, 1}};

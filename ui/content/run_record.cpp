@@ -84,13 +84,6 @@ std::optional<double> RunRecord::limit(Phase phase) const {
     return std::nullopt;
 }
 
-const RunRecord* lastRunOf(const std::vector<RunRecord>& runs, const std::string& model) {
-    const auto found = std::find_if(runs.rbegin(), runs.rend(), [name = qtText(model)](const RunRecord& run) {
-        return !run.sweepAxis && run.model == name;
-    });
-    return found != runs.rend() ? &*found : nullptr;
-}
-
 Json runToJson(const RunRecord& run) {
     Json events = Json::array();
     for (const StepTime& step : run.steps) {

@@ -40,9 +40,6 @@ struct RunRecord {
     std::optional<double> limit(Phase phase) const;
 };
 
-/// The newest run of a model that is no sweep; null if there is none.
-const RunRecord* lastRunOf(const std::vector<RunRecord>& runs, const std::string& model);
-
 /// As it is stored in a .headcheck file.
 Json runToJson(const RunRecord& run);
 /// Throws InputError for a damaged run or a newer format.

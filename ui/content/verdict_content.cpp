@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "app/catalog/release.h"
+#include "app/setup/write.h"
 #include "ui/content/wording.h"
 
 namespace headcheck::ui {
@@ -19,8 +20,11 @@ Banner::Stop stopAt(Stage stage, const Verdict& verdict) {
     };
     const Finding* first = verdict.firstBlocker();
     const bool reached = first == nullptr || stage <= first->stage;
-    const bool unknown = std::ranges::any_of(
-        verdict.findings, [&](const Finding& finding) { return finding.leavesUnknown && finding.stage <= stage; });
+    // The installed vLLM can settle a doubt.
+    const bool unknown =
+        verdict.outcome != Outcome::Starts && std::ranges::any_of(verdict.findings, [&](const Finding& finding) {
+            return finding.leavesUnknown && finding.stage <= stage;
+        });
     const QString name = titleOf(stage);
     if (has(Severity::Blocker)) {
         return {name, stage == first->stage ? "stops here" : "would stop here too", Tone::Bad, Mark::Cross, reached};
@@ -115,7 +119,7 @@ Note noteOf(const Finding& finding, const Deployment& deployment) {
     if (finding.severity == Severity::Blocker || finding.evidence != Evidence::Estimated) {
         note.code.text = qtText(finding.error).trimmed();
     }
-    note.text = qtText(finding.explanation);
+    note.text = inWindowTerms(finding.explanation);
     note.footnote = evidenceOf(finding, deployment);
     if (note.title.isEmpty() || note.text == note.title + ".") {
         note.title = std::exchange(note.text, {});
@@ -172,6 +176,24 @@ Facts mainFacts(const Deployment& deployment) {
             {"Drafter", drafter},
             {"GPUs", QString("%1, sm_%2").arg(gpuText(deployment)).arg(deployment.gpu.capability)},
             {"vLLM", qtText(deployment.version)}};
+}
+
+QString flagsOnLines(const Setup& setup) {
+    const QString command = qtText(serveCommand(setup));
+    QString broken;
+    QChar quote;  // A "--" inside quotes starts no flag.
+    for (qsizetype index = 0; index < command.size(); ++index) {
+        const QChar letter = command[index];
+        if (letter == '\\' && quote != '\'') {
+            broken += command.mid(index++, 2);
+            continue;
+        }
+        if (letter == '\'' || letter == '"') {
+            quote = quote.isNull() ? letter : quote == letter ? QChar() : quote;
+        }
+        broken += quote.isNull() && QStringView(command).mid(index).startsWith(u" --") ? " \\\n  " : QString(letter);
+    }
+    return broken;
 }
 
 }  // namespace headcheck::ui

@@ -33,4 +33,7 @@ QString gpuText(const Deployment& deployment);
 /// Model, drafter, GPUs and release.
 Facts mainFacts(const Deployment& deployment);
 
+/// The command, with each flag on a line of its own.
+QString flagsOnLines(const Setup& setup);
+
 }  // namespace headcheck::ui

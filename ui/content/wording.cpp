@@ -1,5 +1,6 @@
 #include "ui/content/wording.h"
 
+#include <QDateTime>
 #include <QStringList>
 
 #include "engine/support/text.h"
@@ -33,6 +34,27 @@ QString shortModelName(std::string_view name) {
 QString kindTitle(std::string_view key) {
     const QString type = qtText(key).section('.', 1).replace("mla", "MLA");
     return key.starts_with("drafter") ? "Drafter, " + type : capitalized(type) + " layers";
+}
+
+QString inWindowTerms(std::string_view message) {
+    constexpr std::pair<const char*, const char*> kTerms[] = {
+        {"Name one with --gpu", "Choose one under GPUs"},
+        {"See `headcheck list gpus`, or give a profile with --gpu FILE.json", "Choose one under GPUs"},
+        {"give its config.json as one more file, or its folder with --models",
+         "drop its folder or its config.json here"},
+        {"--service picks", "the Service box picks"},
+        {"with --python", "in the Python field"},
+        {" --timeout allows more.", ""},
+        {" (--copy-engine)", ""}};
+    QString text = qtText(message);
+    for (const auto& [flags, words] : kTerms) {
+        text.replace(QLatin1String(flags), QLatin1String(words));
+    }
+    return text;
+}
+
+QString shortTime(const QString& date) {
+    return QDateTime::fromString(date, Qt::ISODate).toLocalTime().toString("d MMM HH:mm:ss");
 }
 
 }  // namespace headcheck::ui

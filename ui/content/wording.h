@@ -23,4 +23,9 @@ QString shortModelName(std::string_view name);
 /// "Sliding layers" for "target.sliding", "Drafter, full" for "drafter.full".
 QString kindTitle(std::string_view key);
 
+/// A message that the command shares, with its advice on Headcheck's own flags turned into the window's terms.
+QString inWindowTerms(std::string_view message);
+/// "25 Dec 14:02:10" for a date in ISO 8601.
+QString shortTime(const QString& date);
+
 }  // namespace headcheck::ui

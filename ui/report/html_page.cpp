@@ -1,3 +1,4 @@
+#include <QFile>
 #include <algorithm>
 
 #include "ui/report/formats.h"
@@ -9,7 +10,9 @@ constexpr const char* kPageStyle = R"(
 *{box-sizing:border-box}
 body{max-width:920px;margin:0 auto;padding:28px 36px;background:var(--surface);color:var(--text);
 font:13px/1.4 Inter,system-ui,sans-serif;overflow-wrap:anywhere}
-h1{font-size:20px;font-weight:600;margin:0 0 16px}
+header{display:flex;align-items:center;gap:10px;margin-bottom:16px}header small{font-size:12px}
+header svg{flex:none;width:32px;height:32px}
+h1{flex:1;font-size:20px;font-weight:600;margin:0}
 h2{display:flex;align-items:center;gap:10px;margin:22px 0 8px;font-size:11px;color:var(--accent)}
 h2 b{text-transform:uppercase;letter-spacing:.4px}h2:after{content:"";flex:1;border-top:1px solid var(--border)}
 p{margin:4px 0;white-space:pre-line}small,footer,dt{color:var(--muted);font-size:11px;font-weight:400}
@@ -21,17 +24,20 @@ dl,.row{display:flex;flex-wrap:wrap;gap:6px 20px;margin:8px 0}dd{margin:0;font-w
 .banner{padding:12px 16px;border-radius:10px;background:var(--wash);color:var(--ink)}
 .banner>b{font-size:16px;font-weight:600}.banner .row{gap:6px;margin-bottom:0}
 .stop{padding:2px 10px;border-radius:11px;background:var(--surface);color:var(--ink);font-size:12px}
-.scroll{overflow-x:auto}table{width:100%;min-width:560px;table-layout:fixed;border-spacing:4px}
+.scroll{overflow-x:auto}table{width:100%;min-width:700px;table-layout:fixed;border-spacing:4px}
 th{font-weight:600;text-align:left}th[scope=col]{text-align:center;font-size:11px;color:var(--muted)}
-td{padding:7px;border-radius:7px;text-align:center;font-weight:600;background:var(--wash);color:var(--ink)}
+th:first-child{width:146px}th small,td small{display:block}
+td{padding:7px 3px;border-radius:7px;text-align:center;font-weight:600;background:var(--wash);color:var(--ink)}
 td small{color:inherit;white-space:pre-line}.solid{background:var(--solid);color:#fff}
 .note{margin:10px 0;padding-left:12px;border-left:3px solid var(--solid)}.note>b{font-weight:600}
 .strip{display:flex;gap:3px;height:24px;align-items:end}
-.strip i{flex:1;height:16px;border-radius:2px;background:var(--solid);opacity:.45}
-.strip .tall{height:24px;opacity:1}
-.bar{display:flex;height:30px;gap:2px;border-radius:4px;overflow:hidden;background:var(--border)}
-.key{display:inline-block;width:10px;height:10px;border-radius:3px}
-.tile{flex:1 1 150px;padding:10px 14px;border:1px solid var(--border);border-radius:10px}
+.strip i{flex:1;min-width:0;height:16px;border-radius:2px;background:var(--solid);opacity:.45;overflow:hidden;
+color:#fff;font:600 11px/16px system-ui,sans-serif;text-align:center}
+.strip .tall{height:24px;line-height:24px;opacity:1}
+.bar{position:relative;display:flex;height:30px;gap:2px;border-radius:4px;overflow:hidden;background:var(--border)}
+.limit{position:absolute;top:0;bottom:0;margin-left:-2px;border-left:2px solid var(--text)}
+.key{padding-left:8px;border-left:4px solid;font-size:12px}.key b{display:block;font-weight:600}
+.tiles{gap:10px}.tile{flex:1 1 150px;padding:10px 8px 10px 14px;border:1px solid var(--border);border-radius:10px}
 .tile b{font-size:22px;font-weight:600}.tile p{color:var(--muted);font-size:12px;margin:0}
 )";
 
@@ -103,7 +109,7 @@ struct HtmlWriter {
                 bars += element("i",
                                 classes(toneClass(layer.tone) + (layer.tall ? " tall" : "")) + " title=\"" +
                                     layer.hint.toHtmlEscaped() + '"',
-                                {});
+                                layer.tone == Tone::Bad ? "×" : "");
             }
             groups += element("div", QString("style=\"flex:%1 1 48px\"").arg(group.layers.size()),
                               textElement("b", group.title) + " " + textElement("small", group.detail) +
@@ -117,7 +123,8 @@ struct HtmlWriter {
         for (const std::vector<GridCell>& row : grid.rows) {
             QString cells;
             for (const GridCell& cell : row) {
-                const QString text = markedText(cell.mark, cell.title) + "<br>" + textElement("small", cell.detail);
+                const QString text =
+                    markedText(cell.mark, cell.title).replace("_", "_<wbr>") + " " + textElement("small", cell.detail);
                 const QString look = toneClass(cell.tone) + (cell.look == GridCell::Look::Solid ? " solid" : "");
                 cells +=
                     &row == &grid.rows.front() ? element("th", "scope=\"col\"", text)
@@ -139,15 +146,21 @@ struct HtmlWriter {
     QString operator()(const StackedBar& bar) const {
         QString pieces;
         QString keys;
+        double total = 0;
         for (const StackedBar::Part& part : bar.parts) {
-            const QString style = QString("style=\"background:%1").arg(colours.colour(part.colour).name());
-            const double share = 100 * part.size / std::max(bar.whole, 1.0);
-            pieces += element("i", style + ";width:" + QString::number(share, 'f', 2) + "%\"", {});
-            keys += element("span", {},
-                            element("i", classes("key") + " " + style + '"', {}) + " " + part.name.toHtmlEscaped() +
-                                " " + textElement("b", part.figure));
+            total += part.size;
         }
-        return textElement("p", bar.wholeLabel + "; " + bar.limitLabel + ".") + element("div", classes("bar"), pieces) +
+        const auto percent = [whole = std::max({bar.whole, total, 1.0})](double size) {
+            return QString::number(100 * size / whole, 'f', 2) + '%';
+        };
+        for (const StackedBar::Part& part : bar.parts) {
+            const QString colour = colours.colour(part.colour).name();
+            pieces += element("i", QString(R"(style="background:%1;width:%2")").arg(colour, percent(part.size)), {});
+            keys += element("span", classes("key") + QString(R"( style="border-color:%1")").arg(colour),
+                            part.name.toHtmlEscaped() + " " + textElement("b", part.figure));
+        }
+        pieces += element("i", classes("limit") + QString(R"( style="left:%1")").arg(percent(bar.limit)), {});
+        return textElement("p", bar.wholeLabel + ". " + bar.limitLabel + ".") + element("div", classes("bar"), pieces) +
                element("div", classes("row"), keys);
     }
 
@@ -158,9 +171,14 @@ struct HtmlWriter {
                              textElement("p", tile.title) + textElement("b", tile.figure) + " " +
                                  textElement("small", tile.unit) + textElement("p", tile.detail));
         }
-        return element("div", classes("row"), tiles);
+        return element("div", classes("row tiles"), tiles);
     }
 };
+
+QString iconMarkup() {
+    QFile icon(applicationIconPath());
+    return icon.open(QIODevice::ReadOnly) ? QString::fromUtf8(icon.readAll()).simplified() : QString();
+}
 
 QString colourRules(const Theme& colours) {
     QString rules = QString(":root{--surface:%1;--sunken:%2;--border:%3;--text:%4;--muted:%5;--accent:%6}")
@@ -185,7 +203,8 @@ QByteArray reportHtml(const Report& report, const Theme& colours) {
         textElement("title", report.title),
         element("style", {}, colourRules(colours) + kPageStyle),
         "</head><body>",
-        textElement("h1", report.title)};
+        element("header", {},
+                iconMarkup() + textElement("h1", report.title) + textElement("small", "Headcheck · " + report.date))};
     for (const Report::Block& block : report.blocks) {
         lines << std::visit(HtmlWriter{colours}, block);
     }

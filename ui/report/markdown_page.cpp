@@ -41,7 +41,10 @@ QString markdownTable(const std::vector<QStringList>& rows) {
 }
 
 struct MarkdownWriter {
-    QString operator()(const Report::Heading& heading) const { return "### " + heading.title; }
+    QString operator()(const Report::Heading& heading) const {
+        return "### " + heading.title +
+               (heading.note.isEmpty() ? "" : " <sub>" + markdownText(heading.note) + "</sub>");
+    }
     QString operator()(const Report::Paragraph& paragraph) const { return markdownText(paragraph.text); }
     QString operator()(const LayerStrip& /*strip*/) const { return {}; }
 
@@ -73,13 +76,16 @@ struct MarkdownWriter {
     }
 
     QString operator()(const Grid& grid) const {
-        std::vector<QStringList> rows;
-        for (const std::vector<GridCell>& row : grid.rows) {
-            rows.emplace_back();
-            for (const GridCell& cell : row) {
+        // A comment on GitHub is narrow, so many backends go down the page.
+        const bool turned = grid.columnCount() > 5;
+        std::vector<QStringList> rows(turned ? grid.columnCount() : grid.rowCount());
+        for (int row = 0; row < grid.rowCount(); ++row) {
+            for (int column = 0; column < grid.columnCount(); ++column) {
+                const GridCell& cell = grid.rows[row][column];
                 const QString title = markdownText((markText(cell.mark) + " " + cell.title).trimmed());
-                rows.back() << (cell.look == GridCell::Look::Solid ? "**" + title + "**" : title) +
-                                   (cell.detail.isEmpty() ? "" : "<br><sub>" + markdownText(cell.detail) + "</sub>");
+                rows[turned ? column : row]
+                    << (cell.look == GridCell::Look::Solid ? "**" + title + "**" : title) +
+                           (cell.detail.isEmpty() ? "" : "<br><sub>" + markdownText(cell.detail) + "</sub>");
             }
         }
         return markdownTable(rows);
@@ -98,7 +104,7 @@ struct MarkdownWriter {
         for (const StackedBar::Part& part : bar.parts) {
             facts.emplace_back(part.name, part.figure);
         }
-        return markdownText(bar.wholeLabel + "; " + bar.limitLabel + ".") + "\n\n" + (*this)(facts);
+        return markdownText(bar.wholeLabel + ". " + bar.limitLabel + ".") + "\n\n" + (*this)(facts);
     }
 
     QString operator()(const Tiles& row) const {

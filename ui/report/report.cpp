@@ -6,12 +6,12 @@
 #include "app/catalog/release.h"
 #include "app/setup/diff.h"
 #include "app/setup/secrets.h"
-#include "app/setup/write.h"
 #include "engine/support/installation.h"
 #include "engine/support/text.h"
 #include "ui/content/matrix_content.h"
 #include "ui/content/memory_content.h"
 #include "ui/content/run_content.h"
+#include "ui/content/timing_grids.h"
 #include "ui/content/wording.h"
 
 namespace headcheck::ui {
@@ -48,25 +48,6 @@ struct Censor {
         }
     }
 };
-
-// The command with each flag on a line of its own. A "--" inside quotes starts no flag.
-QString flagsOnLines(const Setup& setup) {
-    const QString command = qtText(serveCommand(setup));
-    QString broken;
-    QChar quote;
-    for (qsizetype index = 0; index < command.size(); ++index) {
-        const QChar letter = command[index];
-        if (letter == '\\' && quote != '\'') {
-            broken += command.mid(index++, 2);
-            continue;
-        }
-        if (letter == '\'' || letter == '"') {
-            quote = quote.isNull() ? letter : quote == letter ? QChar() : quote;
-        }
-        broken += quote.isNull() && QStringView(command).mid(index).startsWith(u" --") ? " \\\n  " : QString(letter);
-    }
-    return broken;
-}
 
 void addFindings(Report& report, const Check& check) {
     int count = 0;
@@ -115,21 +96,54 @@ void addFixes(Report& report, const Check& check) {
     report.blocks.emplace_back(std::move(note));
 }
 
+// A cell has room for only the start of a failure.
+void addTimings(Report& report, const Grid& grid) {
+    QStringList failures;
+    for (const std::vector<GridCell>& row : grid.rows) {
+        for (const GridCell& cell : row) {
+            if (cell.detail.endsWith("…") && !failures.contains(cell.explanation)) {
+                failures << cell.explanation;
+            }
+        }
+    }
+    report.blocks.emplace_back(grid);
+    if (!failures.isEmpty()) {
+        report.blocks.emplace_back(CodeBlock(failures.join('\n')));
+    }
+}
+
 void addRun(Report& report, const RunRecord& run) {
-    report.blocks.emplace_back(Report::Heading{"Measured"});
+    report.blocks.emplace_back(Report::Heading{"Measured", run.date.left(10)});
     RunRecord anonymous = run;
     anonymous.host.clear();
     report.blocks.emplace_back(Report::Paragraph{provenanceOf(anonymous)});
     report.blocks.emplace_back(tilesOf(run));
     if (const std::vector<Phase> phases = comparedPhases(run.result.backends); !phases.empty()) {
-        report.blocks.emplace_back(backendGridOf(run.result.backends, phases.back()));
+        report.blocks.emplace_back(Report::Paragraph{
+            "One layer's attention on each of our backends, against fp32. The run used the ticked one."});
+        addTimings(report, backendGridOf(run.result.backends, phases.back()));
     }
-    if (!run.result.info.notes.empty()) {
-        report.blocks.emplace_back(Report::Paragraph{joined(run.result.info.notes, " ")});
-    }
+    QStringList remarks = remarksOn(run);
     if (run.error) {
-        report.blocks.emplace_back(Report::Paragraph{"The run ended early."});
+        // Other messages may name a host.
+        const bool told = run.error->kind == ErrorKind::NotFinite || run.error->kind == ErrorKind::OutOfMemory;
+        remarks.prepend("The run ended early." + (told ? " " + qtText(run.error->message) : QString()));
     }
+    if (!remarks.isEmpty()) {
+        report.blocks.emplace_back(Report::Paragraph{remarks.join(' ')});
+    }
+}
+
+void addKernels(Report& report, const KernelRecord& record, const Check& check) {
+    const std::vector<Phase> phases = comparedPhases(record.times);
+    if (phases.empty()) {
+        return;
+    }
+    const bool decodes = !check.deployment.speculation && std::ranges::count(phases, Phase::Decode) > 0;
+    report.blocks.emplace_back(Report::Heading{"Attention kernels", record.date.left(10)});
+    report.blocks.emplace_back(Report::Paragraph{"The installed vLLM's beside ours · " + provenanceOf(record) +
+                                                 ". This set-up uses the ticked one."});
+    addTimings(report, kernelGridOf(record.times, decodes ? Phase::Decode : phases.back(), check.verdict));
 }
 
 }  // namespace
@@ -147,7 +161,7 @@ QString publicText(const QString& text) {
     return shown.size() > kLongestText ? shown.left(kLongestText) + "…" : shown;
 }
 
-Report reportOf(const Check& check, const RunRecord* run, const QDate& date) {
+Report reportOf(const Check& check, const Records& records, const QDate& date) {
     const Deployment& deployment = check.deployment;
     const Verdict& verdict = check.verdict;
     Report report{QString("%1 on %2")
@@ -157,7 +171,7 @@ Report reportOf(const Check& check, const RunRecord* run, const QDate& date) {
                      CodeBlock(flagsOnLines(check.setup))};
     if (!verdict.layers.empty()) {
         report.blocks.emplace_back(Report::Heading{"Attention backends"});
-        report.blocks.emplace_back(stripOf(verdict));
+        report.blocks.emplace_back(stripOf(check));
         report.blocks.emplace_back(matrixOf(verdict));
     }
     addFindings(report, check);
@@ -167,13 +181,17 @@ Report reportOf(const Check& check, const RunRecord* run, const QDate& date) {
         report.blocks.emplace_back(memoryBarOf(*verdict.memory, deployment));
         report.blocks.emplace_back(Report::Paragraph{memorySummary(*verdict.memory)});
     }
-    if (run != nullptr) {
+    if (const RunRecord* run = records.lastRunOf(deployment.modelName)) {
         addRun(report, *run);
+    }
+    if (const KernelRecord* kernels = records.lastKernelsOf(deployment.modelName)) {
+        addKernels(report, *kernels, check);
     }
     QStringList notes;
     for (const Finding& finding : verdict.findings) {
         if (finding.severity == Severity::Note) {
-            notes << qtText(finding.explanation.empty() ? finding.title + "." : finding.explanation);
+            const Note note = noteOf(finding, deployment);
+            notes << (note.text.isEmpty() ? note.title : note.title + ". " + note.text);
         }
     }
     if (!notes.isEmpty()) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "app/verdict/check.h"
-#include "ui/content/run_record.h"
+#include "ui/content/records.h"
 #include "ui/content/verdict_content.h"
 #include "ui/kit/figures.h"
 #include "ui/kit/grid.h"
@@ -30,8 +30,8 @@ struct Report {
     QString footer;
 };
 
-/// `run` may be null.
-Report reportOf(const Check& check, const RunRecord* run, const QDate& date = QDate::currentDate());
+/// Of the records, it shows the newest run and the newest kernel times of the set-up's model.
+Report reportOf(const Check& check, const Records& records, const QDate& date = QDate::currentDate());
 
 /// The text as it may be posted.
 QString publicText(const QString& text);

@@ -21,10 +21,10 @@ constexpr std::size_t kMostListed = 40;
 
 QVBoxLayout* addScrollingList(Card& card) {
     auto* content = new QWidget;
-    QVBoxLayout* list = makeColumn(content, 10, {0, 0, 8, 8});
-    card.body()->setContentsMargins(14, 8, 6, 2);
+    QVBoxLayout* list = makeColumn(content, 10, {0, 0, 2, 8});
+    card.body()->setContentsMargins(14, 8, 4, 2);
     card.body()->setSpacing(4);
-    card.header()->addStrut(26);
+    card.header()->addStrut(28);
     card.body()->addWidget(makeScrolling(content), 1);
     return list;
 }
@@ -63,7 +63,7 @@ AdvicePane::AdvicePane(Session& session)
         card->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
         cards->addWidget(card, 1);
     }
-    QVBoxLayout* column = makeColumn(this, 0);
+    QVBoxLayout* column = makeColumn(this, 0, {0, 0, kScrollBarWidth, 0});
     column->addWidget(open_, 1);
     column->addWidget(summary_);
     summary_->hide();
@@ -176,8 +176,10 @@ void AdvicePane::showFixes() {
     if (launches) {
         addCommand(check);
     } else if (check.fixes.empty()) {
-        fixList_->addWidget(makeParagraph(check.advice.empty() ? "No fix can be checked while the outcome is not known."
-                                                               : qtText(check.advice)));
+        fixList_->addWidget(makeParagraph(!check.advice.empty() ? qtText(check.advice)
+                                          : check.verdict.outcome == Outcome::Unknown
+                                              ? "No fix can be checked while the outcome is not known."
+                                              : "Headcheck knows no fix for this."));
     }
     fixList_->addStretch();
 }
@@ -210,7 +212,7 @@ void AdvicePane::addFix(const Fix& fix, std::size_t index) {
 
 void AdvicePane::addCommand(const Check& check) {
     auto* command = new Canvas("Command");
-    command->setDrawing(CodeBlock(qtText(serveCommand(check.setup))));
+    command->setDrawing(CodeBlock(flagsOnLines(check.setup)));
     fixList_->addWidget(command);
 }
 

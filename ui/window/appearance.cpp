@@ -1,7 +1,8 @@
 #include "ui/window/appearance.h"
 
-#include <QDBusConnection>
 #include <QDBusMessage>
+#include <QDBusPendingCallWatcher>
+#include <QDBusPendingReply>
 #include <QGuiApplication>
 #include <QPalette>
 #include <QSettings>
@@ -31,18 +32,22 @@ void Appearance::choose(const QString& choice) {
 }
 
 // Qt tells of the colour scheme itself only from 6.5 on.
-void Appearance::followDesktop() {
-    if (qEnvironmentVariableIsEmpty("DBUS_SESSION_BUS_ADDRESS")) {
-        return;
-    }
+void Appearance::followDesktop(QDBusConnection bus) {
     const QString service = "org.freedesktop.portal.Desktop";
     const QString path = "/org/freedesktop/portal/desktop";
     const QString interface = "org.freedesktop.portal.Settings";
-    QDBusConnection bus = QDBusConnection::sessionBus();
+
+    qRegisterMetaType<QDBusVariant>();  // Qt looks a slot's types up by name.
     bus.connect(service, path, interface, "SettingChanged", this, SLOT(takeSetting(QString, QString, QDBusVariant)));
     QDBusMessage read = QDBusMessage::createMethodCall(service, path, interface, "Read");
-    bus.callWithCallback(read << QString(kAppearanceGroup) << QString(kSchemeKey), this,
-                         SLOT(takeScheme(QDBusVariant)));
+    auto* call =
+        new QDBusPendingCallWatcher(bus.asyncCall(read << QString(kAppearanceGroup) << QString(kSchemeKey)), this);
+    connect(call, &QDBusPendingCallWatcher::finished, this, [this, call] {
+        if (const QDBusPendingReply<QDBusVariant> reply = *call; reply.isValid()) {
+            takeScheme(reply.value());
+        }
+        call->deleteLater();
+    });
 }
 
 void Appearance::takeScheme(const QDBusVariant& value) {

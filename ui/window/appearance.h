@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QDBusConnection>
 #include <QDBusVariant>
 #include <QObject>
 #include <QString>
@@ -18,13 +19,14 @@ public:
     void choose(const QString& choice);
     const QString& choice() const { return choice_; }
     /// Asks the desktop portal, without waiting, and follows it from then on.
-    void followDesktop();
+    void followDesktop(QDBusConnection bus);
 
 private slots:
-    void takeScheme(const QDBusVariant& value);
+
     void takeSetting(const QString& group, const QString& key, const QDBusVariant& value);
 
 private:
+    void takeScheme(const QDBusVariant& value);
     void apply() const;
 
     QString choice_;

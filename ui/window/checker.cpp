@@ -13,6 +13,11 @@ CatalogOptions withoutHub(CatalogOptions options) {
     return options;
 }
 
+CatalogOptions withoutLocalVllm(CatalogOptions options) {
+    options.askLocalVllm = false;
+    return options;
+}
+
 }  // namespace
 
 struct Checker::Answer {
@@ -23,12 +28,14 @@ struct Checker::Answer {
     std::string missing;
 };
 
+Checker::Catalogs::Catalogs(const CatalogOptions& options)
+    : local(std::make_shared<Catalog>(withoutHub(options))),
+      online(options.offline || qEnvironmentVariableIntValue("HF_HUB_OFFLINE") != 0
+                 ? local
+                 : std::make_shared<Catalog>(options)) {}
+
 Checker::Checker(const CatalogOptions& options)
-    : local_(std::make_shared<Catalog>(withoutHub(options))),
-      online_(options.offline || qEnvironmentVariableIntValue("HF_HUB_OFFLINE") != 0
-                  ? local_
-                  : std::make_shared<Catalog>(options)),
-      used_(local_) {
+    : catalogs_{Catalogs(options), Catalogs(withoutLocalVllm(options))}, used_(localCatalog()) {
     pause_.setSingleShot(true);
     pause_.setInterval(kTypingPauseMs);
     connect(&pause_, &QTimer::timeout, this, [this] {
@@ -43,6 +50,12 @@ void Checker::start(const Input& input) {
     run(false);
 }
 
+void Checker::setRemote(bool remote) {
+    if (std::exchange(remote_, remote) != remote) {
+        start(input_);
+    }
+}
+
 void Checker::overrule(std::shared_ptr<const Check> check) {
     job_.cancel();
     pause_.stop();
@@ -53,7 +66,8 @@ void Checker::overrule(std::shared_ptr<const Check> check) {
 }
 
 void Checker::run(bool askHub) {
-    job_.start([this, askHub, input = input_, local = local_, online = online_, fetched = fetched_] {
+    job_.start([this, askHub, input = input_, catalogs = catalogs_[remote_]] {
+        const auto& [local, online, fetched] = catalogs;
         Answer answer{askHub ? online : local};
         try {
             const Setup setup = readSetup(input, local->flagSource());
@@ -79,7 +93,7 @@ void Checker::run(bool askHub) {
 void Checker::accept(const Answer& answer) {
     used_ = answer.catalog;
     check_ = answer.check;
-    problem_ = qtText(answer.problem);
+    problem_ = inWindowTerms(answer.problem);
     missing_ = qtText(answer.missing);
     hasFixes_ = false;
     if (!missing_.isEmpty()) {
@@ -89,11 +103,11 @@ void Checker::accept(const Answer& answer) {
     if (check_) {
         const Deployment& deployment = check_->deployment;
         if (deployment.model && deployment.model->source == ModelSource::Hub) {
-            fetched_.insert(check_->setup.model);
+            catalogs_[remote_].fetched.insert(check_->setup.model);
         }
         if (const auto& drafting = deployment.speculation;
             drafting && drafting->drafter && drafting->drafter->source == ModelSource::Hub) {
-            fetched_.insert(check_->setup.drafter());
+            catalogs_[remote_].fetched.insert(check_->setup.drafter());
         }
         searchFixes();
     }
@@ -102,7 +116,7 @@ void Checker::accept(const Answer& answer) {
 
 void Checker::searchFixes() {
     // `local` owns the flag tables that the set-up was read with.
-    job_.start([this, verdict = check_, catalog = used_, local = local_] {
+    job_.start([this, verdict = check_, catalog = used_, local = localCatalog()] {
         auto whole = std::make_shared<Check>(*verdict);
         try {
             FixSearch search = findFixes(whole->setup, *catalog);

@@ -2,6 +2,7 @@
 
 #include <QObject>
 #include <QTimer>
+#include <array>
 #include <memory>
 #include <set>
 
@@ -20,6 +21,8 @@ public:
     explicit Checker(const CatalogOptions& options);
 
     void start(const Input& input);
+    /// While a host is chosen, this machine's vLLM does not stand in for a release that the set-up leaves out.
+    void setRemote(bool remote);
     /// Shows another's verdict on the same set-up, until the next start().
     void overrule(std::shared_ptr<const Check> check);
     /// Whether a verdict or its fixes are still to come.
@@ -31,7 +34,7 @@ public:
     bool hasFixes() const { return hasFixes_; }
 
     /// Never waits for the hub.
-    const std::shared_ptr<const Catalog>& localCatalog() const { return local_; }
+    const std::shared_ptr<const Catalog>& localCatalog() const { return catalogs_[remote_].local; }
     /// The one that gave check().
     const std::shared_ptr<const Catalog>& usedCatalog() const { return used_; }
 
@@ -42,16 +45,23 @@ signals:
 
 private:
     struct Answer;
+    struct Catalogs {
+        explicit Catalogs(const CatalogOptions& options);
+
+        std::shared_ptr<const Catalog> local;
+        std::shared_ptr<const Catalog> online;
+        /// The models that the hub has answered for, which `online` now has at hand.
+        std::set<std::string> fetched;
+    };
 
     void run(bool askHub);
     void accept(const Answer& answer);
     void searchFixes();
 
-    std::shared_ptr<const Catalog> local_;
-    std::shared_ptr<const Catalog> online_;
+    /// For this machine and for a host. Both stay, since a set-up refers to the catalog that it was read with.
+    std::array<Catalogs, 2> catalogs_;
+    bool remote_ = false;
     std::shared_ptr<const Catalog> used_;
-    /// The models that the hub has answered for, which `online_` now has at hand.
-    std::set<std::string> fetched_;
     Input input_;
     std::shared_ptr<const Check> check_;
     QString problem_;

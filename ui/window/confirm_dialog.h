@@ -1,13 +1,13 @@
 #pragma once
 
 #include <QDialog>
-#include <QLineEdit>
 #include <QProgressBar>
 #include <stop_token>
 
 #include "app/confirm/confirmation.h"
 #include "ui/kit/grid_view.h"
 #include "ui/window/live/host_combo.h"
+#include "ui/window/live/python_field.h"
 #include "ui/window/session.h"
 
 namespace headcheck::ui {
@@ -15,17 +15,18 @@ namespace headcheck::ui {
 /// Asks the vLLM that is really installed, and sets its answer beside Headcheck's.
 class ConfirmDialog : public QDialog {
 public:
-    ConfirmDialog(Session& session, const QString& host, QWidget* parent);
+    ConfirmDialog(Session& session, QWidget* parent);
     ~ConfirmDialog() override;
 
 private:
     void ask();
     void showAnswer(const std::shared_ptr<const Confirmation>& answer);
     void showNote(Tone tone, const QString& title, const QString& text);
+    void makeRoom();
 
     Session& session_;
     HostCombo* host_;
-    QLineEdit* python_;
+    PythonField* python_;
     QPushButton* ask_;
     QPushButton* save_;
     QProgressBar* progress_;

@@ -92,7 +92,7 @@ void Exports::saveFile(const QString& title, const QString& name, const QString&
 }
 
 Report Exports::report() const {
-    return reportOf(checkOf(session_), session_.runForReport());
+    return reportOf(checkOf(session_), session_.records());
 }
 
 }  // namespace headcheck::ui

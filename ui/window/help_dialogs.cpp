@@ -17,11 +17,12 @@ void showKeys(QWidget* parent) {
                  {"Ctrl+L", "Edit the text"},
                  {"Ctrl+Z, Ctrl+Y", "Undo and redo an edit, a control or a fix"},
                  {"Ctrl+Enter", "Apply the first fix"},
-                 {"Ctrl+1 to Ctrl+5", "Go to a page"},
+                 {"Ctrl+1 to 5, Ctrl+Tab", "Go to a page"},
                  {"Ctrl+J", "Fold or unfold the findings and fixes"},
                  {"Arrows, Enter", "Walk a matrix; force a backend or move to a release"},
                  {"Ctrl+R, Ctrl+.", "Run and stop"},
                  {"Drag, Ctrl+wheel, + −", "Zoom a plot; a double click or 0 resets it"},
+                 {"Left, Right", "Read a plot's values"},
                  {"Ctrl+Shift+C", "Copy the report as an image"},
                  {"Ctrl+Shift+M", "Copy the report as Markdown"},
                  {"Ctrl+Shift+L", "Copy the command"}};

@@ -25,11 +25,7 @@ int writeReport(const QString& workFile, const QString& output, const CatalogOpt
         throw InputError(workFile.toStdString() + " holds no set-up.");
     }
     const Check whole = check(readSetup(work.setups.front().input, catalog.flagSource()), catalog);
-    std::vector<RunRecord> runs;
-    for (const Json& run : work.setups.front().runs) {
-        runs.push_back(runFromJson(run));
-    }
-    saveReport(output, reportOf(whole, lastRunOf(runs, whole.deployment.modelName)), colours);
+    saveReport(output, reportOf(whole, recordsFromJson(work.setups.front().runs)), colours);
     return 0;
 } catch (const std::exception& error) {
     std::printf("%s\n", printable(error.what()).c_str());
@@ -44,7 +40,9 @@ int showWindow(const QStringList& files, const CatalogOptions& options) {
     }
     window.show();
     QTimer::singleShot(0, &window, [&] {
-        appearance.followDesktop();
+        if (!qEnvironmentVariableIsEmpty("DBUS_SESSION_BUS_ADDRESS")) {
+            appearance.followDesktop(QDBusConnection::sessionBus());
+        }
         window.files().open(files);
         if (window.session().input().sources.empty()) {
             window.files().startEmpty();

@@ -8,6 +8,7 @@
 #include <QScreen>
 #include <QSettings>
 
+#include "ui/kit/tab_order.h"
 #include "ui/window/confirm_dialog.h"
 #include "ui/window/help_dialogs.h"
 #include "ui/window/live/live_page.h"
@@ -44,6 +45,7 @@ MainWindow::MainWindow(Appearance& appearance, const CatalogOptions& options)
     connect(&saying_, &QTimer::timeout, this, &MainWindow::showName);
     connect(&session_, &Session::said, this, &MainWindow::say);
     connect(&session_, &Session::modifiedChanged, this, &MainWindow::showName);
+    connect(&session_, &Session::inputChanged, this, &MainWindow::showName);
     connect(&session_, &Session::opened, &engine_, &EngineLink::abandon);
     connect(&files_, &WorkFiles::nameChanged, this, [this] {
         saying_.stop();
@@ -144,6 +146,9 @@ void MainWindow::fillViewMenu(QMenu& menu) {
                        [this, tab] { workspace_->showTab(tab); });
         ++tab;
     }
+    menu.addAction("&Next page", QKeySequence("Ctrl+Tab"), this, [this] {
+        workspace_->showTab((workspace_->tab() + 1) % static_cast<int>(Workspace::kTabTitles.size()));
+    });
     menu.addSeparator();
     menu.addAction("&Fold or unfold the findings", QKeySequence("Ctrl+J"), this,
                    [this] { workspace_->toggleAdvice(); });
@@ -167,7 +172,7 @@ void MainWindow::fillRunMenu(QMenu& menu) {
         };
     };
     menu.addAction("&Run", this, start({}))->setShortcuts({QKeySequence("Ctrl+R"), QKeySequence("F5")});
-    menu.addAction("&Stop", QKeySequence("Ctrl+."), &engine_, &EngineLink::stop);
+    menu.addAction("&Stop, and unload the model", QKeySequence("Ctrl+."), &engine_, &EngineLink::stop);
     menu.addSeparator();
     menu.addAction("Sweep over &context", this, start(SweepAxis::Context));
     menu.addAction("Sweep over &batch", this, start(SweepAxis::Batch));
@@ -189,7 +194,7 @@ void MainWindow::paste(bool alwaysAdd) {
 
 void MainWindow::confirm() {
     if (session_.check() != nullptr) {
-        (new ConfirmDialog(session_, engine_.host(), this))->open();
+        (new ConfirmDialog(session_, this))->open();
     }
 }
 
@@ -216,10 +221,18 @@ void MainWindow::restoreSettings() {
     if (!restoreGeometry(stored.value(settings::kGeometry).toByteArray())) {
         resize(QSize(1440, 900).boundedTo(screen()->availableSize()));
     }
-    const int panel = stored.value(settings::kPanelWidth, width() >= 1350 ? 376 : 336).toInt();
+    const int panel = stored.value(settings::kPanelWidth, width() >= 1350 ? 384 : 344).toInt();
     splitter_->setSizes({panel, width() - panel});
     workspace_->setAdviceHeight(stored.value(settings::kAdviceHeight).toInt());
     workspace_->showTab(stored.value(settings::kPage).toInt());
+}
+
+bool MainWindow::focusNextPrevChild(bool next) {
+    const QList<QWidget*> stops = tabStopsOf(*menuWidget()) + tabStopsOf(*centralWidget());
+    const qsizetype at = stops.indexOf(focusWidget());
+    const qsizetype index = next ? at + 1 : std::max<qsizetype>(at, 0) + stops.size() - 1;
+    stops[index % stops.size()]->setFocus(next ? Qt::TabFocusReason : Qt::BacktabFocusReason);
+    return true;
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {

@@ -5,10 +5,24 @@
 
 #include "app/setup/edit.h"
 #include "app/setup/read.h"
+#include "app/setup/write.h"
 #include "engine/support/error.h"
+#include "engine/support/text.h"
 #include "ui/content/wording.h"
 
 namespace headcheck::ui {
+namespace {
+
+constexpr const char* kTyping = "typing";
+
+// All that a text with no launch in it can tell a set-up.
+auto learnedFrom(const Setup& setup) {
+    const Logged& log = setup.logged;
+    return std::tuple(serveCommand(setup), setup.vllm, setup.gpu, setup.gpus, setup.gpuMemoryMib, setup.packages,
+                      log.backends, log.weightsGib, log.kvGib, log.kvTokens);
+}
+
+}  // namespace
 
 class Session::Edit : public QUndoCommand {
 public:
@@ -59,48 +73,101 @@ void Session::edit(Input input, const QString& title, bool continuous) {
     }
 }
 
+void Session::type(Input input) {
+    edit(std::move(input), kTyping, true);
+}
+
+bool Session::blank() const {
+    return std::ranges::all_of(input_.sources, [](const Source& source) { return trimmed(source.bytes).empty(); });
+}
+
+bool Session::midTyping() const {
+    return history_.undoText() == kTyping && !blank();
+}
+
 void Session::apply(const std::vector<Change>& changes, const QString& title, bool continuous) {
     try {
         edit(editedInput(applyChanges(readSetup(input_, checker_.localCatalog()->flagSource()), changes)), title,
              continuous);
     } catch (const InputError& error) {
-        emit said(QString("Not changed: ") + error.what());
+        emit said("Not changed: " + inWindowTerms(error.what()));
         checker_.start(input_);  // Puts the control back.
     }
 }
 
 void Session::take(std::vector<Source> sources, bool alwaysAdd) {
-    const FlagSource flags = checker_.localCatalog()->flagSource();
-    const auto read = [&flags](const Input& input) -> std::optional<Setup> {
-        try {
-            return readSetup(input, flags);
-        } catch (const InputError&) {
-            return std::nullopt;
-        }
-    };
     Input alone{std::move(sources)};
     Input sum = input_;
-    std::erase_if(sum.sources, [](const Source& source) { return source.bytes.empty(); });
-    const bool blank = sum.sources.empty();
     sum.sources.insert(sum.sources.end(), alone.sources.begin(), alone.sources.end());
-    if (!blank && (alwaysAdd || !read(alone))) {
+    bool adds = alwaysAdd && !blank();
+    if (!adds && !blank()) {
+        const std::optional<Setup> own = read(alone);
+        // A config.json or the end of a log completes a set-up that cannot be judged, and replaces one that can.
+        adds = own ? own->form == Form::None && check() == nullptr : holdsNoLaunch(alone);
+        const std::optional<Setup> before = adds && !own ? read(input_) : std::nullopt;
+        if (const auto after = before ? read(sum) : std::nullopt;
+            after && learnedFrom(*after) == learnedFrom(*before)) {
+            emit said("That text holds no launch, and would change nothing in this set-up.");
+            return;
+        }
+    }
+    if (adds) {
         edit(std::move(sum), "adding a text");
         emit said("Added to the set-up.");
-        return;
+    } else {
+        opened_ = alone;
+        edit(std::move(alone), "pasting");
     }
-    opened_ = alone;
-    edit(std::move(alone), "pasting");
+}
+
+void Session::chooseModel(const std::string& name) {
+    Input input = input_;
+    // The config of the model before would describe this one too.
+    std::erase_if(input.sources, [this](const Source& source) {
+        const std::optional<Setup> alone = trimmed(source.bytes).starts_with('{') ? read({{source}}) : std::nullopt;
+        return trimmed(source.bytes).empty() || (alone && alone->form == Form::None && alone->modelConfig);
+    });
+    try {
+        if (input.sources.empty()) {
+            input.sources.push_back({"new set-up", sourceOfWords({"vllm", "serve", name}).bytes});
+        } else {
+            input = editedInput(
+                applyChange(readSetup(input, checker_.localCatalog()->flagSource()), Change::setModel(name)));
+        }
+        addHostConfig(input, name);
+        edit(std::move(input), "changing the model");
+    } catch (const InputError& error) {
+        emit said("Not changed: " + inWindowTerms(error.what()));
+        checker_.start(input_);
+    }
+}
+
+void Session::setMachine(const QString& host, std::vector<FoundModel> models) {
+    host_ = host;
+    found_ = std::move(models);
+    checker_.setRemote(!host.isEmpty());
+    emit machineChanged();
+    // Only the host can tell what a folder of its own holds.
+    const std::optional<Setup> setup = host.isEmpty() ? std::nullopt : read(input_);
+    if (setup && !setup->modelConfig) {
+        Input input = input_;
+        addHostConfig(input, setup->modelOnHost.empty() ? setup->model : setup->modelOnHost);
+        edit(std::move(input), "taking the host's config");
+    }
+}
+
+void Session::addHostConfig(Input& input, const std::string& model) const {
+    const auto found = std::ranges::find(found_, model, &FoundModel::name);
+    if (found != found_.end() && !checker_.localCatalog()->knownModel(model)) {
+        input.sources.push_back({"config.json", found->config + "\n"});
+    }
 }
 
 void Session::open(SavedWork work) {
     if (work.setups.empty()) {
         throw InputError("The file holds no set-up.");
     }
-    std::vector<RunRecord> runs;
-    for (const Json& run : work.setups.front().runs) {
-        runs.push_back(runFromJson(run));
-    }
-    runs_ = std::move(runs);
+    records_ = recordsFromJson(work.setups.front().runs);
     name_ = work.setups.front().name;
     opened_ = work.setups.front().input;
     kept_.assign(work.setups.begin() + 1, work.setups.end());
@@ -112,10 +179,7 @@ void Session::open(SavedWork work) {
 }
 
 SavedWork Session::work() const {
-    SavedWork work{{{name_, input_}}};
-    for (const RunRecord& run : runs_) {
-        work.setups.front().runs.push_back(runToJson(run));
-    }
+    SavedWork work{{{name_, input_, recordsToJson(records_)}}};
     work.setups.insert(work.setups.end(), kept_.begin(), kept_.end());
     return work;
 }
@@ -126,24 +190,41 @@ void Session::markSaved() {
     emit modifiedChanged();
 }
 
-const RunRecord* Session::lastRun(bool sweep) const {
-    const auto found = std::find_if(runs_.rbegin(), runs_.rend(),
-                                    [sweep](const RunRecord& run) { return run.sweepAxis.has_value() == sweep; });
-    return found != runs_.rend() ? &*found : nullptr;
-}
-
-const RunRecord* Session::runForReport() const {
-    return check() != nullptr ? lastRunOf(runs_, check()->deployment.modelName) : nullptr;
-}
-
 void Session::addRun(RunRecord run) {
-    runs_.push_back(std::move(run));
+    records_.runs.push_back(std::move(run));
     touchExtras();
 }
 
-void Session::keep(const QString& name) {
-    kept_.push_back({name.toStdString(), input_});
+void Session::addKernels(KernelRecord record) {
+    records_.kernels.push_back(std::move(record));
     touchExtras();
+}
+
+void Session::keep(const QString& name, Input input) {
+    kept_.push_back({name.toStdString(), std::move(input)});
+    touchExtras();
+}
+
+void Session::forgetKept() {
+    kept_.clear();
+    touchExtras();
+}
+
+std::optional<Setup> Session::read(const Input& input) const {
+    try {
+        return readSetup(input, checker_.localCatalog()->flagSource());
+    } catch (const InputError&) {
+        return std::nullopt;
+    }
+}
+
+bool Session::holdsNoLaunch(const Input& input) const {
+    try {
+        readSetup(input, checker_.localCatalog()->flagSource());
+        return false;
+    } catch (const InputError& error) {
+        return dynamic_cast<const NoLaunch*>(&error) != nullptr;
+    }
 }
 
 void Session::setInput(const Input& input) {

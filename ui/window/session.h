@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "app/setup/saved.h"
-#include "ui/content/run_record.h"
+#include "ui/content/records.h"
 #include "ui/window/checker.h"
 
 namespace headcheck::ui {
@@ -22,6 +22,11 @@ public:
     const Input& input() const { return input_; }
     /// As it was opened, or pasted whole.
     const Input& openedInput() const { return opened_; }
+    bool blank() const;
+    /// Whether the last edit was typed, so that a text that cannot be read is likely half written.
+    bool midTyping() const;
+    /// Nothing if the text cannot be read. Its model need not be known.
+    std::optional<Setup> readableSetup() const { return read(input_); }
     const Checker& checker() const { return checker_; }
     /// Null while there is no verdict.
     const Check* check() const { return checker_.check().get(); }
@@ -30,10 +35,19 @@ public:
 
     /// Edits that follow one another closely under one title are undone as one if they are `continuous`.
     void edit(Input input, const QString& title, bool continuous = false);
+    void type(Input input);
     /// Makes the changes in the operator's own text, or says why it cannot.
     void apply(const std::vector<Change>& changes, const QString& title, bool continuous = false);
     /// Texts that hold a launch replace the set-up; others, such as nvidia-smi's table, add to it.
     void take(std::vector<Source> sources, bool alwaysAdd = false);
+
+    /// Names another model, or writes a launch for it where there is no text.
+    void chooseModel(const std::string& name);
+
+    /// The engine's machine, empty for this one, and the checkpoints that it has.
+    void setMachine(const QString& host, std::vector<FoundModel> models);
+    const QString& host() const { return host_; }
+    const std::vector<FoundModel>& foundModels() const { return found_; }
 
     /// Starts afresh. Throws InputError, and then changes nothing.
     void open(SavedWork work);
@@ -41,21 +55,20 @@ public:
     bool modified() const { return extrasModified_ || !history_.isClean(); }
     void markSaved();
 
-    const std::vector<RunRecord>& runs() const { return runs_; }
-    /// Null if there is none.
-    const RunRecord* lastRun(bool sweep) const;
-    /// The last run, if it is of this set-up's model.
-    const RunRecord* runForReport() const;
+    const Records& records() const { return records_; }
     void addRun(RunRecord run);
+    void addKernels(KernelRecord record);
 
     /// Other set-ups, kept for comparison.
     const std::vector<SavedSetup>& kept() const { return kept_; }
-    void keep(const QString& name);
+    void keep(const QString& name, Input input);
+    void forgetKept();
 
 signals:
     void inputChanged();
     void opened();
-    /// A run was added, or a set-up kept.
+    void machineChanged();
+    /// A record was added, or the kept set-ups changed.
     void extrasChanged();
     void modifiedChanged();
     /// A passing remark for the user.
@@ -64,13 +77,18 @@ signals:
 private:
     class Edit;
 
+    std::optional<Setup> read(const Input& input) const;
+    bool holdsNoLaunch(const Input& input) const;
+    void addHostConfig(Input& input, const std::string& model) const;
     void setInput(const Input& input);
     void touchExtras();
 
     Input input_;
     Input opened_;
     std::string name_;
-    std::vector<RunRecord> runs_;
+    Records records_;
+    QString host_;
+    std::vector<FoundModel> found_;
     std::vector<SavedSetup> kept_;
     bool extrasModified_ = false;
     QUndoStack history_;

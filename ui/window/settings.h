@@ -16,5 +16,8 @@ inline constexpr const char* kLastFile = "last_file";
 inline constexpr const char* kComparedGpus = "compared_gpus";
 inline constexpr const char* kHosts = "hosts";
 inline constexpr const char* kPython = "python";
+/// Groups, with a key for each host.
+inline constexpr const char* kPythonOn = "python_on/";
+inline constexpr const char* kFoldersOn = "folders_on/";
 
 }  // namespace headcheck::ui::settings

@@ -57,14 +57,11 @@ void showModel(Combo& combo, Entries entries, const std::string& name) {
 
 SetupControls::SetupControls(Session& session) : session_(session), form_(new QFormLayout(this)) {
     using Name = const std::string&;
-    const auto one = [](Change (*make)(std::string)) {
-        return [make](const Check&, Name value) { return std::vector{make(value)}; };
-    };
     form_->setContentsMargins({});
     form_->setHorizontalSpacing(10);
     form_->setVerticalSpacing(4);
     addRow("Service", service_ = new Combo("Service"));
-    addRow("Model", model_ = makeChoice("Model", one(&Change::setModel)));
+    addRow("Model", model_ = makeNaming("Model", [this](Name name) { session_.chooseModel(name); }));
     drafter_ = makeChoice("Drafter", [this](const Check&, Name name) {
         return drafterChanges(name, name.empty() ? nullptr : session_.checker().localCatalog()->knownModel(name).get());
     });
@@ -73,8 +70,11 @@ SetupControls::SetupControls(Session& session) : session_(session), form_(new QF
     });
     addRow("Drafter", drafter_, draftLength_);
     gpuCount_ = makeChoice("GPU count", [](const Check&, Name count) { return gpuCountChanges(std::stoi(count)); });
-    addRow("GPUs", gpu_ = makeChoice("GPU", one(&Change::setGpu)), gpuCount_);
-    addRow("vLLM", release_ = makeChoice("vLLM release", one(&Change::setRelease)));
+    gpu_ = makeNaming("GPU", [this](Name name) { session_.apply({Change::setGpu(name)}, "changing the GPU"); });
+    addRow("GPUs", gpu_, gpuCount_);
+    release_ = makeNaming("vLLM release",
+                          [this](Name name) { session_.apply({Change::setRelease(name)}, "changing the release"); });
+    addRow("vLLM", release_);
     addRow("Backend", backend_ = makeChoice("Backend", backendChanges));
     addRow("For drafter", drafterBackend_ = makeChoice("Drafter's backend", drafterBackendChanges));
     addRow("KV cache", cache_ = makeChoice("KV cache type", [](const Check&, Name type) {
@@ -89,15 +89,13 @@ SetupControls::SetupControls(Session& session) : session_(session), form_(new QF
     addRow("Sequences", sequences_ = makeSlider("Sequences", "max-num-seqs"));
     addRow("Utilization", utilization_ = makeSlider("Utilization", "gpu-memory-utilization"));
     form_->setRowVisible(service_, false);
-    setEnabled(false);
-
     connect(service_, &QComboBox::activated, this, [this] {
         Input input = session_.input();
         input.overrides.service = service_->value().toStdString();
         session_.edit(std::move(input), "choosing a service");
     });
     connect(&session.checker(), &Checker::checked, this, &SetupControls::showCheck);
-    connect(&session, &Session::opened, this, [this] { shown_.reset(); });
+    connect(&session, &Session::machineChanged, this, &SetupControls::showCheck);
 }
 
 SetupControls::Choices SetupControls::choicesOf(const Catalog& catalog) {
@@ -133,8 +131,18 @@ SetupControls::Choices SetupControls::choicesOf(const Catalog& catalog) {
 Combo* SetupControls::makeChoice(const QString& name, const Changes& changes) {
     auto* combo = new Combo(name);
     connect(combo, &QComboBox::activated, this, [this, combo, name, changes] {
-        if (shown_ && combo->changed()) {
-            session_.apply(changes(*shown_, combo->value().toStdString()), "changing " + name);
+        if (session_.check() != nullptr && combo->changed()) {
+            session_.apply(changes(*session_.check(), combo->value().toStdString()), "changing " + name);
+        }
+    });
+    return combo;
+}
+
+Combo* SetupControls::makeNaming(const QString& name, const std::function<void(const std::string&)>& choose) {
+    auto* combo = new Combo(name);
+    connect(combo, &QComboBox::activated, this, [combo, choose] {
+        if (combo->changed()) {
+            choose(combo->value().toStdString());
         }
     });
     return combo;
@@ -166,27 +174,63 @@ void SetupControls::addRow(const QString& label, QWidget* field, Combo* second) 
 }
 
 void SetupControls::showCheck() {
-    if (session_.check() != nullptr) {
-        shown_ = session_.checker().check();
+    const Check* check = session_.check();
+    for (QWidget* control : std::initializer_list<QWidget*>{drafter_, gpuCount_, backend_, cache_, context_,
+                                                            batchTokens_, sequences_, utilization_}) {
+        control->setEnabled(check != nullptr);
     }
-    setEnabled(shown_ != nullptr);
-    setVisible(shown_ != nullptr);
-    if (!shown_) {
-        return;
+    gpu_->setEnabled(!session_.blank());
+    release_->setEnabled(!session_.blank());
+    if (check != nullptr) {
+        showNames(*check);
+        showOptions(*check);
+    } else {
+        showNothing();
     }
-    showNames(*shown_);
-    showOptions(*shown_);
     // Reading every model's config is left until the first verdict is out.
     if (choices_.releases.isEmpty() && !listing_.busy()) {
         listing_.start([this, catalog = session_.checker().localCatalog()] {
             return [this, choices = choicesOf(*catalog)] {
                 choices_ = choices;
-                if (shown_) {
-                    showNames(*shown_);
-                }
+                showCheck();
             };
         });
     }
+}
+
+void SetupControls::showNothing() {
+    for (Combo* combo : {draftLength_, drafterBackend_, inputs_}) {
+        combo->setEnabled(false);
+    }
+    for (const auto& [combo, entries] :
+         {std::pair{model_, modelEntries()}, {gpu_, choices_.gpus}, {release_, choices_.releases}}) {
+        combo->setEntries(entries, entries.value(0).value);
+        combo->showNoValue(combo->isEnabled() ? "Choose…" : "");
+    }
+    if (session_.midTyping()) {
+        return;  // The rest would blink with every key.
+    }
+    form_->setRowVisible(service_, false);
+    for (Combo* combo : {drafter_, draftLength_, gpuCount_, backend_, drafterBackend_, cache_, inputs_}) {
+        combo->showNoValue();
+    }
+    for (ValueSlider* slider : {context_, batchTokens_, sequences_, utilization_}) {
+        slider->showNoValue();
+    }
+}
+
+Entries SetupControls::modelEntries() const {
+    Entries entries;
+    const QString place = session_.host().isEmpty() ? "here" : "on " + session_.host();
+    for (const FoundModel& model : session_.foundModels()) {
+        entries.push_back({shortModelName(model.name) + " · " + place, qtText(model.name)});
+    }
+    for (const Combo::Entry& known : choices_.models) {
+        if (std::ranges::count(entries, known.value, &Combo::Entry::value) == 0) {
+            entries << known;
+        }
+    }
+    return entries;
 }
 
 void SetupControls::showNames(const Check& check) {
@@ -199,7 +243,7 @@ void SetupControls::showNames(const Check& check) {
     if (service_->isHidden() == (services.size() > 1)) {
         form_->setRowVisible(service_, services.size() > 1);
     }
-    showModel(*model_, choices_.models, deployment.modelName);
+    showModel(*model_, modelEntries(), deployment.modelName);
     const auto& speculation = deployment.speculation;
     showModel(*drafter_, choices_.drafters,
               speculation && deployment.drafterName.empty() ? speculation->method : deployment.drafterName);

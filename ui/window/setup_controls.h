@@ -24,15 +24,18 @@ private:
 
     static Choices choicesOf(const Catalog& catalog);
     Combo* makeChoice(const QString& name, const Changes& changes);
+    /// A choice that needs no verdict, and so can mend a set-up that has none.
+    Combo* makeNaming(const QString& name, const std::function<void(const std::string&)>& choose);
     ValueSlider* makeSlider(const QString& name, const std::string& flag);
     void addRow(const QString& label, QWidget* field, Combo* second = nullptr);
     void showCheck();
+    void showNothing();
+    QList<Combo::Entry> modelEntries() const;
     void showNames(const Check& check);
     void showOptions(const Check& check);
 
     Session& session_;
-    /// Stays while the text cannot be read, so that a control can mend it.
-    std::shared_ptr<const Check> shown_;
+
     Choices choices_;
     LatestJob listing_;
     QFormLayout* form_;

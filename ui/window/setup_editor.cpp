@@ -8,6 +8,7 @@
 #include <QToolTip>
 #include <algorithm>
 
+#include "ui/kit/hanging_layout.h"
 #include "ui/kit/widgets.h"
 
 namespace headcheck::ui {
@@ -36,12 +37,16 @@ protected:
     }
 };
 
-SetupEditor::SetupEditor() : highlighter_(new Highlighter(document())) {
+SetupEditor::SetupEditor() {
+    auto* lines = new QTextDocument(this);
+    lines->setDocumentLayout(new HangingLayout(lines));
+    setDocument(lines);
+    highlighter_ = new Highlighter(lines);
     setAccessibleName("Set-up text");
     setFont(codeFont(11));
     setUndoRedoEnabled(false);
     setTabChangesFocus(true);
-    setWordWrapMode(QTextOption::WrapAtWordBoundaryOrAnywhere);
+    setWordWrapMode(QTextOption::WrapAnywhere);
     setPlaceholderText("Paste a vllm serve or docker run line, a compose or Kubernetes file, or a crash log.");
     setViewportMargins(kGutter, 0, 0, 0);
     connect(document(), &QTextDocument::contentsChange, this, [this](int /*at*/, int removed, int added) {
@@ -57,10 +62,10 @@ QString SetupEditor::text() const {
     return document()->toRawText().replace(QChar::ParagraphSeparator, '\n').replace(QChar::LineSeparator, '\n');
 }
 
-void SetupEditor::showText(const QString& text) {
+bool SetupEditor::showText(const QString& text) {
     const QString old = this->text();
     if (text == old) {
-        return;
+        return false;
     }
     const QScopedValueRollback showing(showing_, true);
     if (QTextDocument* coloured = text.size() > kMostColoured ? nullptr : document();
@@ -72,7 +77,7 @@ void SetupEditor::showText(const QString& text) {
         std::mismatch(old.rbegin(), old.rend() - start, text.rbegin(), text.rend() - start).first - old.rbegin();
     if (start + tail < old.size() / 2 || old.isEmpty()) {
         setPlainText(text);
-        return;
+        return true;
     }
     QTextCursor cursor(document());
     cursor.setPosition(static_cast<int>(start));
@@ -81,6 +86,7 @@ void SetupEditor::showText(const QString& text) {
     if (hasFocus()) {
         setTextCursor(cursor);
     }
+    return false;
 }
 
 void SetupEditor::setMarks(std::map<int, LineMark> marks) {
@@ -91,9 +97,16 @@ void SetupEditor::setMarks(std::map<int, LineMark> marks) {
     }
 }
 
+void SetupEditor::revealLine(int line) {
+    if (const QRectF box = boxOfLine(line); box.isEmpty() || box.top() < 0 || box.bottom() > viewport()->height()) {
+        setTextCursor(QTextCursor(document()->findBlockByNumber(line - 1)));
+        centerCursor();
+    }
+}
+
 void SetupEditor::goToLine(int line) {
+    revealLine(line);
     setTextCursor(QTextCursor(document()->findBlockByNumber(line - 1)));
-    centerCursor();
     setFocus();
 }
 

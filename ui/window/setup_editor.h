@@ -22,12 +22,15 @@ public:
 
     SetupEditor();
 
-    /// Changes only what differs, so that the cursor and the scroll position stay.
-    void showText(const QString& text);
+    /// Changes only what differs, so that the cursor and the scroll position stay. True if it was another text
+    /// altogether.
+    bool showText(const QString& text);
     QString text() const;
     /// By line, from 1.
     void setMarks(std::map<int, LineMark> marks);
     const std::map<int, LineMark>& marks() const { return marks_; }
+    /// Scrolls to the line, unless it is in view.
+    void revealLine(int line);
     void goToLine(int line);
 
 signals:

@@ -2,6 +2,7 @@
 
 #include <QFileInfo>
 #include <QScopedValueRollback>
+#include <algorithm>
 
 #include "ui/content/verdict_content.h"
 #include "ui/content/wording.h"
@@ -28,7 +29,7 @@ SetupPanel::SetupPanel(Session& session, QMenu* examples)
     sourceRow_->hide();
 
     auto* content = new QWidget;
-    QVBoxLayout* column = makeColumn(content, 6, {12, 8, 12, 10});
+    QVBoxLayout* column = makeColumn(content, 6, {12, 8, 12 - kScrollBarWidth, 10});
     column->addLayout(top);
     column->addWidget(sourceRow_);
     column->addWidget(editor_, 1);
@@ -40,6 +41,7 @@ SetupPanel::SetupPanel(Session& session, QMenu* examples)
 
     connect(&session, &Session::inputChanged, this, &SetupPanel::showInput);
     connect(&session.checker(), &Checker::checked, this, &SetupPanel::showMarks);
+    connect(&session.checker(), &Checker::checked, this, &SetupPanel::revealLaunch);
     connect(editor_, &SetupEditor::typed, this, &SetupPanel::type);
     connect(sources_, &QComboBox::activated, this, &SetupPanel::showSource);
     connect(drop, &QPushButton::clicked, this, [this] {
@@ -75,7 +77,8 @@ void SetupPanel::showInput() {
 
 void SetupPanel::showSource() {
     const std::vector<Source>& sources = session_.input().sources;
-    editor_->showText(sources.empty() ? QString() : qtText(decodedText(sources.at(sources_->currentIndex()).bytes)));
+    fresh_ = editor_->showText(sources.empty() ? QString()
+                                               : qtText(decodedText(sources.at(sources_->currentIndex()).bytes)));
     showMarks();
 }
 
@@ -96,10 +99,26 @@ void SetupPanel::showMarks() {
     form_->setLine(check != nullptr && check->setup.form != Form::None ? qtText(nameOf(check->setup.form)) : QString());
 }
 
+// In a log or a bug report, what matters is far down.
+void SetupPanel::revealLaunch() {
+    const Check* check = session_.check();
+    if (!std::exchange(fresh_, false) || check == nullptr) {
+        return;
+    }
+    const auto& marks = editor_->marks();
+    const auto blocker = std::ranges::find(marks, Tone::Bad, [](const auto& mark) { return mark.second.tone; });
+    if (blocker != marks.end()) {
+        editor_->revealLine(blocker->first);
+    } else if (const Place model = check->setup.placeOfFlag("model");
+               model && model.source == sources_->currentIndex()) {
+        editor_->revealLine(model.line);
+    }
+}
+
 void SetupPanel::type(const QString& text) {
     Input input = session_.input();
     if (input.sources.empty()) {
-        input.sources.push_back({"the set-up", {}});
+        input.sources.push_back({"typed text", {}});
     }
     std::string& bytes = input.sources.at(std::max(0, sources_->currentIndex())).bytes;
     if (qtText(decodedText(bytes)) == text) {
@@ -107,7 +126,8 @@ void SetupPanel::type(const QString& text) {
     }
     bytes = text.toStdString();
     const QScopedValueRollback typing(typing_, true);
-    session_.edit(std::move(input), "typing", true);
+    fresh_ = false;
+    session_.type(std::move(input));
 }
 
 }  // namespace headcheck::ui

@@ -20,6 +20,7 @@ private:
     void showInput();
     void showSource();
     void showMarks();
+    void revealLaunch();
     void type(const QString& text);
 
     Session& session_;
@@ -29,6 +30,8 @@ private:
     SetupEditor* editor_;
     std::size_t sourceCount_ = 0;
     bool typing_ = false;
+    /// The text is new, and its check has not come yet.
+    bool fresh_ = false;
 };
 
 }  // namespace headcheck::ui

@@ -60,4 +60,11 @@ void ValueSlider::showValue(std::vector<double> stops, double value, bool writte
     slider_->setValue(static_cast<int>(std::ranges::lower_bound(stops_, value) - stops_.begin()));
 }
 
+void ValueSlider::showNoValue() {
+    const QSignalBlocker quiet(slider_);
+    slider_->setValue(0);
+    field_->setPlaceholderText({});
+    field_->clear();
+}
+
 }  // namespace headcheck::ui

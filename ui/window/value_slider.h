@@ -16,6 +16,8 @@ public:
     /// `stops` ascend. A value that is not `written` is vLLM's default, and shows in grey.
     void showValue(std::vector<double> stops, double value, bool written);
 
+    void showNoValue();
+
 signals:
     /// As vLLM would take it on its command line; empty for its default.
     void chosen(const QString& text);

@@ -1,8 +1,5 @@
 #include "ui/window/verdict_view.h"
 
-#include <algorithm>
-
-#include "engine/support/text.h"
 #include "ui/content/verdict_content.h"
 
 namespace headcheck::ui {
@@ -25,8 +22,7 @@ void VerdictView::showVerdict() {
     if (check != nullptr) {
         banner = bannerOf(check->verdict);
         banner.reserved = confirm_->sizeHint().width() + 6;
-    } else if (std::ranges::all_of(session_.input().sources,
-                                   [](const Source& source) { return trimmed(source.bytes).empty(); })) {
+    } else if (session_.blank()) {
         banner.tone = Tone::Accent;
         banner.mark = Mark::Note;
         banner.sentence = "Will vLLM start with your set-up?";

@@ -5,9 +5,11 @@
 #include <QSettings>
 #include <QUrl>
 
+#include "app/catalog/model.h"
 #include "engine/support/error.h"
 #include "engine/support/files.h"
 #include "engine/support/installation.h"
+#include "ui/content/controls.h"
 #include "ui/content/wording.h"
 #include "ui/kit/saving.h"
 #include "ui/window/settings.h"
@@ -63,15 +65,7 @@ void WorkFiles::open(const QStringList& paths) {
 void WorkFiles::load(const QStringList& paths) {
     const QFileInfo first(paths.front());
     if (first.isDir()) {
-        const std::string folder = QDir::cleanPath(first.absoluteFilePath()).toStdString();
-        if (!QFileInfo::exists(QDir(paths.front()).filePath("config.json"))) {
-            throw InputError(folder + " holds no config.json, so it is not a model's folder.");
-        }
-        if (session_.check() != nullptr) {
-            session_.apply({Change::setModel(folder)}, "changing the model");
-        } else {
-            session_.take({sourceOfWords({"vllm", "serve", folder})});
-        }
+        openFolder(QDir::cleanPath(first.absoluteFilePath()));
         return;
     }
     Input input;
@@ -83,7 +77,25 @@ void WorkFiles::load(const QStringList& paths) {
     session_.open(saved ? parseSavedWork(source.bytes, source.name)
                         : SavedWork{{{first.completeBaseName().toStdString(), input}}});
     remember(paths.front());
-    setFile(first.fileName(), saved ? first.absoluteFilePath() : QString());
+    setSavedPath(saved ? first.absoluteFilePath() : QString());
+}
+
+void WorkFiles::openFolder(const QString& path) {
+    const std::string folder = path.toStdString();
+    if (!QFileInfo::exists(QDir(path).filePath("config.json"))) {
+        throw InputError(folder + " holds no config.json, so it is not a model's folder.");
+    }
+    const auto model = session_.checker().localCatalog()->model(folder);
+    if (model->spec.drafter && session_.check() != nullptr) {
+        session_.apply(drafterChanges(folder, model.get()), "changing the drafter");
+    } else {
+        session_.chooseModel(folder);
+    }
+}
+
+QString WorkFiles::name() const {
+    const std::vector<Source>& sources = session_.input().sources;
+    return QFileInfo(savedPath_.isEmpty() && !sources.empty() ? qtText(sources.front().name) : savedPath_).fileName();
 }
 
 void WorkFiles::askAndOpen() {
@@ -101,7 +113,7 @@ void WorkFiles::askAndOpenFolder() {
 void WorkFiles::startEmpty() {
     if (mayDiscard()) {
         session_.open({{SavedSetup{}}});
-        setFile({}, {});
+        setSavedPath({});
     }
 }
 
@@ -110,7 +122,7 @@ void WorkFiles::openExample(const QString& path) {
         const QFileInfo file(path);
         session_.open({{{file.completeBaseName().toStdString(),
                          {{{file.fileName().toStdString(), readFile(path.toStdString())}}}}}});
-        setFile(file.fileName(), {});
+        setSavedPath({});
     });
 }
 
@@ -146,7 +158,7 @@ bool WorkFiles::save() {
 }
 
 bool WorkFiles::saveAs() {
-    const QString stem = name_.isEmpty() ? "set-up" : QFileInfo(name_).completeBaseName();
+    const QString stem = name().contains('.') ? QFileInfo(name()).completeBaseName() : "set-up";
     return askWhereToSave(&window_, "Save the work", savedPath_.isEmpty() ? stem + ".headcheck" : savedPath_,
                           "Saved work (*.headcheck)", [this](const QString& path) { write(path); });
 }
@@ -155,8 +167,8 @@ void WorkFiles::write(const QString& path) {
     saveWork(path.toStdString(), session_.work());
     session_.markSaved();
     remember(path);
-    setFile(QFileInfo(path).fileName(), QFileInfo(path).absoluteFilePath());
-    emit session_.said("Saved " + name_ + ".");
+    setSavedPath(QFileInfo(path).absoluteFilePath());
+    emit session_.said("Saved " + name() + ".");
 }
 
 bool WorkFiles::mayDiscard() {
@@ -195,10 +207,9 @@ void WorkFiles::fillRecent(QMenu& menu) {
     }
 }
 
-void WorkFiles::setFile(const QString& name, const QString& savedPath) {
-    name_ = name;
-    savedPath_ = savedPath;
-    QSettings().setValue(settings::kLastFile, savedPath);
+void WorkFiles::setSavedPath(const QString& path) {
+    savedPath_ = path;
+    QSettings().setValue(settings::kLastFile, path);
     emit nameChanged();
 }
 

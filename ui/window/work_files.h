@@ -29,7 +29,8 @@ public:
     bool saveAs();
     bool mayDiscard();
 
-    QString name() const { return name_; }
+    /// That of the saved file, or else of the first text; empty if there is neither.
+    QString name() const;
     void fillExamples(QMenu& menu);
     void fillRecent(QMenu& menu);
 
@@ -40,11 +41,12 @@ private:
     void load(const QStringList& paths);
     void openExample(const QString& path);
     void write(const QString& path);
-    void setFile(const QString& name, const QString& savedPath);
+    void openFolder(const QString& path);
+    void setSavedPath(const QString& path);
 
     Session& session_;
     QWidget& window_;
-    QString name_;
+
     /// Empty unless the work is a .headcheck file. A text that was opened is never written over.
     QString savedPath_;
 };

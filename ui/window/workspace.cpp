@@ -1,5 +1,6 @@
 #include "ui/window/workspace.h"
 
+#include <QGraphicsOpacityEffect>
 #include <algorithm>
 
 #include "ui/window/live/live_page.h"
@@ -34,8 +35,9 @@ Workspace::Workspace(Session& session, EngineLink& engine, const QList<QPushButt
     splitter_->setHandleWidth(10);
     splitter_->setStretchFactor(0, 1);
     advice_->hide();
-    QVBoxLayout* column = makeColumn(this, 0, {12, 12, 12, 12});
-    column->addWidget(verdict_);
+    // The pages' scroll bars stand in the right margin.
+    QVBoxLayout* column = makeColumn(this, 0, {12, 12, 13 - kScrollBarWidth, 12});
+    column->addLayout(alignedWithScrolling(verdict_));
     column->addSpacing(3);
     column->addWidget(tabs_);
     column->addSpacing(7);
@@ -71,10 +73,12 @@ QWidget* Workspace::makeStart(const QList<QPushButton*>& starters) {
     }
     card->body()->addLayout(buttons);
     card->body()->addStretch();
-    return card;
+    auto* page = new QWidget;
+    makeColumn(page, 0)->addLayout(alignedWithScrolling(card));
+    return page;
 }
 
-QWidget* Workspace::makePage(int tab) {
+PageView* Workspace::makePage(int tab) {
     switch (tab) {
     case Backends:
         return new BackendsPage(session_);
@@ -109,12 +113,19 @@ void Workspace::arrange() {
     if (check == nullptr && session_.checker().problem().isEmpty()) {
         return;
     }
-    QWidget*& page = pages_.at(tab());
+    PageView*& page = pages_.at(tab());
     if (page == nullptr) {
         stack_->addWidget(page = makePage(tab()));
     }
-    // A run goes on, and stays in view, while its set-up is being retyped.
-    stack_->setCurrentWidget(check != nullptr || (tab() == Live && engine_.running()) ? page : start_);
+    // A run goes on, and stays in view, while its set-up is being retyped. Any other page fades until the text reads
+    // again.
+    const bool running = tab() == Live && engine_.running();
+    const bool stale = check == nullptr && !running && session_.midTyping() && stack_->currentWidget() == page;
+    setStale(stale);
+    if (stale) {
+        return;
+    }
+    stack_->setCurrentWidget(check != nullptr || running ? page : start_);
     advice_->setVisible(check != nullptr);
     constexpr int kRoomForBoth = 790;
     const bool fold = folds_.at(tab()).value_or(tab() == Live || (tab() != Backends && height() < kRoomForBoth));
@@ -122,12 +133,24 @@ void Workspace::arrange() {
     sizeAdvice();
 }
 
+void Workspace::setStale(bool stale) {
+    if (stale != splitter_->isEnabled()) {
+        return;
+    }
+    auto* fading = stale ? new QGraphicsOpacityEffect : nullptr;
+    if (fading != nullptr) {
+        fading->setOpacity(0.35);
+    }
+    splitter_->setGraphicsEffect(fading);
+    splitter_->setEnabled(!stale);
+}
+
 void Workspace::sizeAdvice() {
-    const int forPage = tab() == Backends ? 330 : 450;
+    const int forPage = pages_.at(tab())->wantedHeight();
     const int room = height() - verdict_->height() - tabs_->sizeHint().height() - 44;
     const int wanted = advice_->folded()   ? advice_->maximumHeight()
                        : adviceHeight_ > 0 ? adviceHeight_
-                                           : std::clamp(room - forPage, 150, std::max(150, room * 45 / 100));
+                                           : std::clamp(room - forPage, 150, std::max(150, room / 2));
     splitter_->setSizes({std::max(room - wanted, 100), wanted});
 }
 

@@ -12,6 +12,7 @@
 namespace headcheck::ui {
 
 class LivePage;
+class PageView;
 
 /// The right side of the window: the verdict, the pages, and the findings and fixes.
 class Workspace : public QWidget {
@@ -38,7 +39,8 @@ protected:
 
 private:
     static QWidget* makeStart(const QList<QPushButton*>& starters);
-    QWidget* makePage(int tab);
+    PageView* makePage(int tab);
+    void setStale(bool stale);
     void arrange();
     void sizeAdvice();
 
@@ -51,7 +53,7 @@ private:
     QWidget* start_;
     AdvicePane* advice_;
     /// Each is made when it is first shown.
-    std::array<QWidget*, kTabTitles.size()> pages_{};
+    std::array<PageView*, kTabTitles.size()> pages_{};
     /// The user's word on folding, for each page.
     std::array<std::optional<bool>, kTabTitles.size()> folds_{};
     /// 0 until the user drags the pane's edge.

@@ -52,7 +52,7 @@ void takeScreenshots(const QString& folder, const QString& workFile, const QSize
         driver.appearance.choose(look);
         driver.window.files().open({examplePath("two-3090s.sh")});
         shoot(driver, path("backends"));
-        saveReport(path("report"), reportOf(*driver.window.session().check(), nullptr), theme());
+        saveReport(path("report"), reportOf(*driver.window.session().check(), {}), theme());
         workspace.showTab(Workspace::Releases);
         shoot(driver, path("releases"));
         workspace.showTab(Workspace::Compare);

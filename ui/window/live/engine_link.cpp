@@ -3,11 +3,24 @@
 #include <QDateTime>
 #include <QThreadPool>
 #include <mutex>
+#include <set>
 
+#include "app/catalog/catalog.h"
 #include "app/remote/remote_engine.h"
 #include "engine/support/error.h"
 
 namespace headcheck::ui {
+namespace {
+
+bool cannotBeTheTarget(const FoundModel& model) {
+    try {
+        return modelFromConfig(model.name, parseJson(model.config, model.name))->spec.drafter.has_value();
+    } catch (const InputError&) {
+        return true;
+    }
+}
+
+}  // namespace
 
 struct EngineLink::Inbox {
     std::mutex mutex;
@@ -15,7 +28,7 @@ struct EngineLink::Inbox {
     std::vector<std::pair<RequestId, RunEvent>> events;
 };
 
-EngineLink::EngineLink() {
+EngineLink::EngineLink() : launcher_(engineOn) {
     constexpr int kDrainMs = 80;
     drainTimer_.setInterval(kDrainMs);
     connect(&drainTimer_, &QTimer::timeout, this, &EngineLink::drain);
@@ -23,11 +36,13 @@ EngineLink::EngineLink() {
 
 EngineLink::~EngineLink() = default;
 
-void EngineLink::connectTo(const QString& host) {
+void EngineLink::connectTo(const QString& host, const QStringList& folders) {
     dropClient();
     host_ = host;
     hello_.reset();
     models_.clear();
+    loaded_ = false;
+    listed_ = false;
     inbox_ = std::make_shared<Inbox>();
     const EngineListener listener{[inbox = inbox_](RequestId id, const RunEvent& event) {
                                       const std::scoped_lock lock(inbox->mutex);
@@ -38,13 +53,26 @@ void EngineLink::connectTo(const QString& host) {
                                       inbox->hello = hello;
                                   }};
     try {
-        client_ = std::make_shared<EngineClient>(listener, engineOn(host.toStdString()));
+        client_ = std::make_shared<EngineClient>(listener, launcher_(host.toStdString()));
     } catch (const InputError& error) {
+        emit stateChanged();
         emit unreachable({ErrorKind::BadRequest, error.what()});
         return;
     }
-    listing_ = client_->submit({.task = Task::ListModels});
-    drainTimer_.start();
+    listModels(folders);
+    emit stateChanged();
+}
+
+void EngineLink::listModels(const QStringList& folders) {
+    folders_ = folders;
+    RunRequest request{.task = Task::ListModels};
+    for (const QString& folder : folders) {
+        request.searchFolders.push_back(folder.toStdString());
+    }
+    if (client_) {
+        listing_ = client_->submit(request);
+        drainTimer_.start();
+    }
 }
 
 int EngineLink::processId() const {
@@ -58,6 +86,9 @@ void EngineLink::start(const RunRequest& request, const QString& model) {
     if (!client_ || running()) {
         return;
     }
+    if (!listed_ && listing_ == 0) {
+        listModels(folders_);
+    }
     run_ = {model, host_, QDateTime::currentDateTimeUtc().toString(Qt::ISODate)};
     if (request.task == Task::Sweep) {
         run_.sweepAxis = request.sweepAxis;
@@ -69,13 +100,17 @@ void EngineLink::start(const RunRequest& request, const QString& model) {
 }
 
 void EngineLink::stop() {
-    if (running()) {
-        client_->cancel(request_);
+    if (client_) {
+        client_->disconnect();
     }
+    loaded_ = false;
+    emit stateChanged();
 }
 
 void EngineLink::abandon() {
-    stop();
+    if (running()) {
+        stop();
+    }
     request_ = 0;
 }
 
@@ -98,13 +133,19 @@ void EngineLink::drain() {
         if (id == request_ && running()) {
             run_.add(event);
             progress_ = std::holds_alternative<Progress>(event) ? std::get<Progress>(event) : progress_;
+            loaded_ = loaded_ || std::holds_alternative<RunInfo>(event);
             more = true;
         } else if (id == listing_ && endsRequest(event)) {
             listing_ = 0;
             if (const auto* listed = std::get_if<RunResult>(&event)) {
                 models_ = listed->models;
+                std::set<std::string> seen;
+                std::erase_if(models_, [&seen](const FoundModel& model) {
+                    return !seen.insert(model.name).second || cannotBeTheTarget(model);
+                });
+                listed_ = true;
                 emit modelsListed();
-            } else if (!running()) {
+            } else if (!running() && std::get<RunError>(event).kind != ErrorKind::Cancelled) {
                 emit unreachable(std::get<RunError>(event));
             }
         }

@@ -32,6 +32,11 @@ void HostCombo::setHost(const QString& host) {
     setEntries(entries, host);
 }
 
+void HostCombo::showPopup() {
+    setHost(host_);
+    Combo::showPopup();
+}
+
 void HostCombo::choose() {
     QStringList hosts = QSettings().value(settings::kHosts).toStringList();
     QString chosen = value();

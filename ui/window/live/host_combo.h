@@ -15,6 +15,9 @@ public:
     const QString& host() const { return host_; }
     void setHost(const QString& host);
 
+    /// Another list may have added a host.
+    void showPopup() override;
+
 signals:
     void hostChosen(const QString& host);
 

@@ -1,16 +1,15 @@
 #include "ui/window/live/kernel_card.h"
 
-#include <QSettings>
+#include <QDateTime>
 #include <mutex>
 
-#include "ui/content/run_content.h"
+#include "ui/content/timing_grids.h"
 #include "ui/content/wording.h"
-#include "ui/window/settings.h"
 
 namespace headcheck::ui {
 namespace {
 
-constexpr const char* kKernelTitle = "vLLM's own kernels";
+constexpr const char* kKernelTitle = "vLLM's kernels beside ours";
 
 }  // namespace
 
@@ -19,32 +18,51 @@ struct KernelCard::Rows {
     std::vector<KernelTime> times;
 };
 
-KernelCard::KernelCard(Session& session, const EngineLink& engine)
+KernelCard::KernelCard(Session& session)
     : Card(kKernelTitle),
       session_(session),
-      engine_(engine),
+      phase_(new PhaseChoice(*this, "Phase of the kernels")),
+      python_(new PythonField),
       button_(makeButton("Time them")),
-      remark_(
-          makeParagraph("A set-up that starts can still be slow. Where vLLM is installed on the machine above, this "
-                        "times its attention kernels at this model's layer shapes.",
-                        TextLook::Muted)),
-      grid_(new GridView(kKernelTitle)) {
+      grid_(new GridView("Times of the kernels")),
+      remark_(makeParagraph({}, TextLook::Muted)) {
     button_->setAccessibleName("Time vLLM's own kernels");
+    remark_->setAccessibleName("State of the kernels' timing");
+    python_->setFixedWidth(150);
+    python_->setToolTip(python_->placeholderText());
+    python_->setPlaceholderText("Python that has vLLM");
+    header()->addWidget(python_);
     header()->addWidget(button_);
-    body()->setSpacing(2);
-    body()->addWidget(remark_);
+    body()->setSpacing(4);
     body()->addWidget(grid_);
-    grid_->hide();
+    body()->addWidget(remark_);
     watch_.setInterval(250);
+
     connect(button_, &QPushButton::clicked, this, &KernelCard::toggle);
+    connect(python_, &QLineEdit::returnPressed, this, &KernelCard::toggle);
+    connect(phase_, &QComboBox::activated, this, &KernelCard::refresh);
+    connect(grid_, &GridView::cellSelected, this, &KernelCard::refresh);
+    connect(&session.checker(), &Checker::checked, this, &KernelCard::refresh);
+    connect(&session, &Session::machineChanged, this, &KernelCard::refresh);
+    connect(&session, &Session::opened, this, [this] {
+        stop_.request_stop();
+        job_.cancel();
+        watch_.stop();
+        problem_.clear();
+    });
     connect(&watch_, &QTimer::timeout, this, [this] {
         const std::scoped_lock lock(rows_->mutex);
-        showRows(rows_->times);
+        present_.times.rows = rows_->times;
+        refresh();
     });
 }
 
 KernelCard::~KernelCard() {
     stop_.request_stop();
+}
+
+void KernelCard::showEvent(QShowEvent* /*event*/) {
+    refresh();
 }
 
 void KernelCard::toggle() {
@@ -55,15 +73,16 @@ void KernelCard::toggle() {
     if (session_.check() == nullptr) {
         return;
     }
+    const Deployment& deployment = session_.check()->deployment;
     stop_ = {};
     rows_ = std::make_shared<Rows>();
-    const ProbeOptions options{.host = engine_.host().toStdString(),
-                               .python = QSettings().value(settings::kPython).toString().toStdString(),
-                               .stop = stop_.get_token()};
-    button_->setText("Stop timing");
-    remark_->setText("Timing. vLLM compiles some kernels first, which can take minutes.");
+    present_ = {qtText(deployment.modelName), session_.host(), QDateTime::currentDateTimeUtc().toString(Qt::ISODate),
+                deployment.tensorParallel};
+    problem_.clear();
+    const ProbeOptions options{
+        .host = session_.host().toStdString(), .python = python_->python(), .stop = stop_.get_token()};
     watch_.start();
-    job_.start([this, options, rows = rows_, deployment = session_.check()->deployment] {
+    job_.start([this, options, deployment, rows = rows_] {
         KernelTimes times;
         try {
             times = timeInstalledKernels(deployment, {}, options, [&rows](const KernelTime& row) {
@@ -75,29 +94,44 @@ void KernelCard::toggle() {
         }
         return [this, times] { finish(times); };
     });
-}
-
-void KernelCard::showRows(const std::vector<KernelTime>& rows) {
-    std::vector<TimedCell> cells;
-    for (const KernelTime& row : rows) {
-        BackendResult result{.backend = row.backend, .us = row.us, .nmse = row.nmse};
-        if (!row.failure.empty()) {
-            result.refusals = {row.failure};
-        }
-        cells.push_back({rowHeading(kindTitle(row.layer), qtText(row.step).replace('_', " at ")), result});
-    }
-    grid_->setGrid(timingGridOf(cells));
-    grid_->setVisible(!rows.empty());
+    refresh();
 }
 
 void KernelCard::finish(const KernelTimes& times) {
     watch_.stop();
-    button_->setText("Time them");
-    showRows(times.rows);
-    setTitle(kKernelTitle,
-             times.device.empty() ? "" : "the installed vLLM · " + qtText(times.device) + " · random tensors");
-    remark_->setText(times.problem.empty() ? "One layer each, checked against fp32."
-                                           : qtText(times.problem).replace("with --python", "under Confirm"));
+    present_.times = times;
+    problem_ = capitalized(inWindowTerms(times.problem.empty() ? times.ownProblem : times.problem));
+    if (!times.rows.empty()) {
+        // A timing that broke off does not tell its GPU.
+        present_.times.device = times.device.empty() ? "an unnamed GPU" : times.device;
+        session_.addKernels(present_);
+    }
+    refresh();
+}
+
+void KernelCard::refresh() {
+    const Check* check = session_.check();
+    if (check == nullptr || !isVisible()) {
+        return;
+    }
+    const bool busy = job_.busy();
+    const KernelRecord* record = busy ? &present_ : session_.records().lastKernelsOf(check->deployment.modelName);
+    const auto phase = phase_->offer(record != nullptr ? comparedPhases(record->times) : std::vector<Phase>());
+    grid_->setGrid(phase ? kernelGridOf(record->times, *phase, check->verdict) : Grid());
+    grid_->setVisible(phase.has_value());
+    setTitle(kKernelTitle, phase && !busy ? provenanceOf(*record) : QString());
+    python_->setHost(session_.host());
+    button_->setText(busy ? "Stop timing" : "Time them");
+    QStringList remarks{problem_, grid_->explanation()};
+    if (busy) {
+        remarks.prepend("Timing. vLLM compiles some kernels first, which can take minutes.");
+    }
+    remarks.removeAll("");
+    remark_->setText(!remarks.isEmpty() ? remarks.join('\n')
+                     : phase            ? "Timed " + shortTime(record->date) +
+                                   " and checked against fp32. This set-up uses the ticked one."
+                             : "A set-up that starts can still be slow. This times the installed vLLM's attention "
+                               "kernels, and ours, at this model's layer shapes.");
 }
 
 }  // namespace headcheck::ui

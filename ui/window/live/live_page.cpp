@@ -1,14 +1,15 @@
 #include "ui/window/live/live_page.h"
 
 #include <QEvent>
+#include <QInputDialog>
 #include <QScrollBar>
+#include <QSettings>
 #include <algorithm>
 
-#include "app/remote/remote_engine.h"
 #include "engine/support/error.h"
 #include "ui/content/run_content.h"
 #include "ui/content/wording.h"
-#include "ui/window/live/kernel_card.h"
+#include "ui/window/settings.h"
 
 namespace headcheck::ui {
 
@@ -16,69 +17,52 @@ LivePage::LivePage(Session& session, EngineLink& engine)
     : PageView(session),
       engine_(engine),
       bar_(new RunBar(engine)),
-      board_(new RunBoard),
+      kernels_(new KernelCard(session)),
+      board_(new RunBoard(kernels_)),
       bound_(new Canvas("Bounds of the set-up's GPU")),
-      failureText_(new Canvas("Why the run ended")),
-      slice_(makeButton("Time a part of it")),
-      copy_(makeButton("Copy the engine there")),
-      failure_(makeFailureCard()),
+      trouble_(new TroubleCard(engine)),
       welcomeText_(makeParagraph({}, TextLook::Muted)),
       welcome_(makeWelcome()) {
     auto* content = new QWidget;
     QVBoxLayout* cards = makeColumn(content, 10);
     cards->addWidget(welcome_, 1);
-    cards->addWidget(board_, 1);
+    cards->addWidget(board_);
     cards->addWidget(bound_);
-    cards->addWidget(new KernelCard(session, engine));
+    cards->addStretch();
     QVBoxLayout* column = makeColumn(this, 10);
-    column->addWidget(bar_);
-    column->addWidget(failure_);
+    column->addLayout(alignedWithScrolling(bar_));
+    column->addLayout(alignedWithScrolling(trouble_));
     column->addWidget(scroll_ = makeScrolling(content), 1);
-    failure_->hide();
 
     connect(bar_, &RunBar::runAsked, this, [this] { run(); });
     connect(bar_, &RunBar::sweepAsked, this, &LivePage::run);
+    connect(bar_, &RunBar::hostChosen, this, &LivePage::connectTo);
+    connect(bar_, &RunBar::hostFolderAsked, this, &LivePage::addHostFolder);
+    connect(trouble_, &TroubleCard::reconnectAsked, this, [this] { connectTo(engine_.host()); });
+    connect(trouble_, &TroubleCard::runAgainAsked, this, [this](bool sliced) {
+        if (sliced) {
+            bar_->chooseSlice();
+        }
+        run(lastSweep_);
+    });
     connect(&session, &Session::extrasChanged, this, &LivePage::refresh);
-    connect(&session, &Session::opened, failure_, &QWidget::hide);
-    connect(&engine, &EngineLink::advanced, this, &LivePage::showRuns);
-    connect(&engine, &EngineLink::unreachable, this, &LivePage::showFailure);
-    connect(&engine, &EngineLink::unreachable, this, &LivePage::refresh);
+    connect(&session, &Session::opened, trouble_, &QWidget::hide);
+    for (const auto news : {&EngineLink::advanced, &EngineLink::stateChanged}) {
+        connect(&engine, news, this, &LivePage::showRuns);
+    }
+    connect(&engine, &EngineLink::unreachable, this, &LivePage::showRuns);
     connect(&engine, &EngineLink::greeted, this, [this] {
-        failure_->hide();
         adoptHostGpus();
         refresh();
     });
+    connect(&engine, &EngineLink::modelsListed, this, &LivePage::takeModels);
     connect(&engine, &EngineLink::ended, this, [this] {
-        showFailure(engine_.run().error);
         if (engine_.run().measured()) {
             this->session().addRun(engine_.run());
         }
         showRuns();
     });
-    engine.connectTo({});
-}
-
-LivePage::~LivePage() {
-    stopCopy_.request_stop();
-}
-
-Card* LivePage::makeFailureCard() {
-    auto* card = new Card;
-    QPushButton* again = makeButton("Run again");
-    QHBoxLayout* row = makeRow(nullptr, 8);
-    row->addWidget(failureText_, 1);
-    for (QPushButton* button : {slice_, copy_, again}) {
-        row->addWidget(button);
-    }
-    card->body()->setContentsMargins(14, 8, 12, 8);
-    card->body()->addLayout(row);
-    connect(again, &QPushButton::clicked, this, [this] { run(lastSweep_); });
-    connect(copy_, &QPushButton::clicked, this, &LivePage::copyEngine);
-    connect(slice_, &QPushButton::clicked, this, [this] {
-        bar_->chooseSlice();
-        run(lastSweep_);
-    });
-    return card;
+    connectTo({});
 }
 
 Card* LivePage::makeWelcome() {
@@ -122,12 +106,12 @@ void LivePage::run(std::optional<SweepAxis> sweep) {
             request.task = Task::Sweep;
             request.sweepAxis = *sweep;
         }
-        failure_->hide();
+        trouble_->hide();
         scroll_->verticalScrollBar()->setValue(0);
         engine_.start(request, bar_->modelName(check->deployment));
     } catch (const InputError& error) {
-        showFailure(
-            RunError{ErrorKind::BadRequest, error.what(), "Name a model that is known, or run the demo model."});
+        trouble_->showRunFailure(
+            {ErrorKind::BadRequest, error.what(), "Name a model that is known, or run the demo model."});
     }
 }
 
@@ -156,60 +140,82 @@ void LivePage::changeEvent(QEvent* event) {
 }
 
 void LivePage::showRuns() {
+    const Records& records = session().records();
     const RunRecord* present = engine_.running() ? &engine_.run() : nullptr;
-    const RunRecord* run = present != nullptr && !present->sweepAxis ? present : session().lastRun(false);
-    const RunRecord* sweep = present != nullptr && present->sweepAxis ? present : session().lastRun(true);
-    const RunRecord* newest = session().runs().empty() ? nullptr : &session().runs().back();
-    const QString place = engine_.host().isEmpty() ? "this machine" : engine_.host();
-    bar_->showState(newest != nullptr
-                        ? "Run of " + titleOf(*newest).section(" · ", 0, 0) + " · " + provenanceOf(*newest)
-                        : "Headcheck's engine, not vLLM · on " + place);
+    const RunRecord* run = present != nullptr && !present->sweepAxis ? present : records.lastRun(false);
+    const RunRecord* sweep = present != nullptr && present->sweepAxis ? present : records.lastRun(true);
+    bar_->showState(idleState());
     welcome_->setVisible(run == nullptr && sweep == nullptr);
-    board_->setVisible(run != nullptr || sweep != nullptr);
     if (isVisible()) {
         board_->showRuns(run, sweep);
     }
 }
 
-void LivePage::showFailure(const std::optional<RunError>& error) {
-    failure_->setVisible(error.has_value());
-    if (error) {
-        failureText_->setDrawing(noteOf(*error));
-        slice_->setVisible(error->canSlice);
-        copy_->setVisible(error->kind == ErrorKind::EngineMissing && !engine_.host().isEmpty());
+QString LivePage::idleState() const {
+    const QString place = engine_.host().isEmpty() ? "this machine" : engine_.host();
+    if (engine_.connecting() && !engine_.host().isEmpty()) {
+        return "Connecting to " + place + "…";
     }
+    if (const std::vector<RunRecord>& runs = session().records().runs; !runs.empty()) {
+        return captionOf(runs.back());
+    }
+    return "Headcheck's engine, not vLLM · on " + place + (engine_.hello() ? ": " + bar_->deviceName() : "");
+}
+
+// Those that the user has named for the host, and the set-up's own if that is a folder.
+QStringList LivePage::foldersOn(const QString& host) const {
+    if (host.isEmpty()) {
+        return {};
+    }
+    QStringList folders = QSettings().value(settings::kFoldersOn + host).toStringList();
+    const Setup setup = session().readableSetup().value_or(Setup{});
+    if (const std::string& own = setup.modelOnHost.empty() ? setup.model : setup.modelOnHost; own.starts_with('/')) {
+        folders << qtText(own);
+    }
+    return folders;
+}
+
+void LivePage::connectTo(const QString& host) {
+    trouble_->hide();
+    session().setMachine(host, {});
+    engine_.connectTo(host, foldersOn(host));
 }
 
 void LivePage::adoptHostGpus() {
     std::vector<DeviceDescription> gpus = engine_.hello()->devices;
     std::erase_if(gpus, [](const DeviceDescription& device) { return device.computeCapability == 0; });
-    if (!engine_.host().isEmpty() && !gpus.empty()) {
-        emit session().said(QString("The set-up now has the GPUs of %1.").arg(engine_.host()));
-        session().apply({Change::setGpu(gpus.front().name), Change::setGpuCount(static_cast<int>(gpus.size()))},
-                        "taking the host's GPUs");
+    if (engine_.host().isEmpty() || gpus.empty() || session().blank()) {
+        return;
+    }
+    const DeviceDescription& gpu = gpus.front();
+    const std::string choice =
+        session().checker().localCatalog()->gpus().choiceFor(gpu.name, gpu.computeCapability, gpu.memoryBytes);
+    emit session().said(QString("The set-up now has the GPUs of %1.").arg(engine_.host()));
+    session().apply({Change::setGpu(choice), Change::setGpuCount(static_cast<int>(gpus.size()))},
+                    "taking the host's GPUs");
+}
+
+void LivePage::addHostFolder() {
+    const QString host = engine_.host();
+    addedFolder_ =
+        QInputDialog::getText(this, "A folder on " + host, "A checkpoint's folder, or one that holds several:")
+            .trimmed();
+    if (!addedFolder_.isEmpty()) {
+        QStringList folders = QSettings().value(settings::kFoldersOn + host).toStringList() << addedFolder_;
+        folders.removeDuplicates();
+        QSettings().setValue(settings::kFoldersOn + host, folders);
+        engine_.listModels(foldersOn(host));
     }
 }
 
-void LivePage::copyEngine() {
-    Note note;
-    note.tone = Tone::Accent;
-    note.title = "Copying the engine to " + engine_.host() + "…";
-    failureText_->setDrawing(note);
-    copy_->hide();
-    copying_.start([this, host = engine_.host(), stop = stopCopy_.get_token()]() -> LatestJob::Delivery {
-        try {
-            copyEngineTo(host.toStdString(), stop);
-        } catch (const std::exception& error) {
-            return [this, message = std::string(error.what())] {
-                showFailure(RunError{ErrorKind::EngineMissing, message});
-            };
-        }
-        return [this, host] {
-            if (host == engine_.host()) {
-                engine_.connectTo(host);
-            }
-        };
-    });
+void LivePage::takeModels() {
+    const auto more = std::ssize(engine_.models()) - std::ssize(session().foundModels());
+    if (const QString folder = std::exchange(addedFolder_, {}); !folder.isEmpty()) {
+        emit session().said(more > 0
+                                ? "Found " + counted(more, "model") + ", now listed under Model and with the weights."
+                                : "No further model was found in " + folder + ".");
+    }
+    session().setMachine(engine_.host(), engine_.models());
 }
 
 }  // namespace headcheck::ui

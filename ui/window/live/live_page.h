@@ -1,9 +1,9 @@
 #pragma once
 
-#include <stop_token>
-
+#include "ui/window/live/kernel_card.h"
 #include "ui/window/live/run_bar.h"
 #include "ui/window/live/run_board.h"
+#include "ui/window/live/trouble_card.h"
 #include "ui/window/pages/page_view.h"
 
 namespace headcheck::ui {
@@ -12,7 +12,6 @@ namespace headcheck::ui {
 class LivePage : public PageView {
 public:
     LivePage(Session& session, EngineLink& engine);
-    ~LivePage() override;
 
     void run(std::optional<SweepAxis> sweep = {});
 
@@ -21,27 +20,27 @@ protected:
     void changeEvent(QEvent* event) override;
 
 private:
-    Card* makeFailureCard();
     Card* makeWelcome();
     void showRuns();
-    void showFailure(const std::optional<RunError>& error);
+    QString idleState() const;
+    QStringList foldersOn(const QString& host) const;
+    void connectTo(const QString& host);
     void adoptHostGpus();
-    void copyEngine();
+    void addHostFolder();
+    void takeModels();
 
     EngineLink& engine_;
     RunBar* bar_;
+    KernelCard* kernels_;
     RunBoard* board_;
     Canvas* bound_;
-    Canvas* failureText_;
-    QPushButton* slice_;
-    QPushButton* copy_;
-    Card* failure_;
+    TroubleCard* trouble_;
     QLabel* welcomeText_;
     Card* welcome_;
     QScrollArea* scroll_;
     std::optional<SweepAxis> lastSweep_;
-    std::stop_source stopCopy_;
-    LatestJob copying_;
+    /// The folder that the user has just named, until its models are listed.
+    QString addedFolder_;
 };
 
 }  // namespace headcheck::ui

@@ -30,7 +30,8 @@ RunBar::RunBar(EngineLink& engine)
       prompt_(new QLineEdit),
       options_(new RunOptions(this)),
       status_(new ElidedLabel),
-      progress_(new QProgressBar) {
+      progress_(new QProgressBar),
+      unload_(makeButton("Unload the model", ButtonLook::Quiet)) {
     setAccessibleName("Run controls");
     for (const auto& [button, mark] : {std::pair{run_, Mark::Play}, std::pair{stop_, Mark::Stop}}) {
         button->setIcon(markIcon(mark, Qt::white));
@@ -44,6 +45,7 @@ RunBar::RunBar(EngineLink& engine)
     progress_->setAccessibleName("Progress of the run");
     progress_->setTextVisible(false);
     progress_->setFixedWidth(130);
+    unload_->setToolTip("The engine keeps the weights for the next run. This ends it, and frees the GPU.");
     QPushButton* options = makeButton("Options");
     QHBoxLayout* controls = makeRow(nullptr, 6);
     controls->addWidget(run_);
@@ -57,8 +59,10 @@ RunBar::RunBar(EngineLink& engine)
     QHBoxLayout* state = makeRow(nullptr, 12, {2, 0, 0, 0});
     state->addWidget(status_, 1);
     state->addWidget(progress_);
-    body()->setContentsMargins(12, 10, 12, 8);
-    body()->setSpacing(7);
+    state->addWidget(unload_);
+    state->addStrut(22);
+    body()->setContentsMargins(12, 10, 12, 4);
+    body()->setSpacing(3);
     body()->addLayout(controls);
     body()->addLayout(state);
     showChoices(kOwnWeights);
@@ -66,10 +70,11 @@ RunBar::RunBar(EngineLink& engine)
     connect(run_, &QPushButton::clicked, this, &RunBar::runAsked);
     connect(prompt_, &QLineEdit::returnPressed, this, &RunBar::runAsked);
     connect(stop_, &QPushButton::clicked, &engine, &EngineLink::stop);
+    connect(unload_, &QPushButton::clicked, &engine, &EngineLink::stop);
     connect(options, &QPushButton::clicked, this, [this, options] { options_->showUnder(*options); });
     connect(weights_, &QComboBox::activated, this, &RunBar::chooseWeights);
     connect(host_, &HostCombo::hostChosen, this, [this](const QString& host) {
-        engine_.connectTo(host);
+        emit hostChosen(host);
         showChoices(chosenWeights_.startsWith('-') ? chosenWeights_ : kOwnWeights);
     });
     for (const auto news : {&EngineLink::greeted, &EngineLink::modelsListed}) {
@@ -132,13 +137,17 @@ void RunBar::chooseDemo() {
 
 void RunBar::showState(const QString& idle) {
     const bool running = engine_.running();
-    const bool focused = run_->hasFocus() || stop_->hasFocus();
+    // The focus must not fall out of the bar with a control that goes.
+    const QWidget* focus = window()->focusWidget();
+    const bool focused =
+        focus == run_ || focus == stop_ || (running && focus != prompt_ && isAncestorOf(focus) && run_->isVisible());
     (running ? stop_ : run_)->show();
     if (focused) {
         (running ? stop_ : run_)->setFocus();
     }
     (running ? run_ : stop_)->hide();
     progress_->setVisible(running);
+    unload_->setVisible(engine_.holdsModel());
     for (QWidget* control : std::initializer_list<QWidget*>{sweep_, weights_, host_, device_}) {
         control->setEnabled(!running);
     }
@@ -157,13 +166,16 @@ void RunBar::showChoices(const QString& weights) {
         {"This set-up's model", kOwnWeights}, {"Synthetic weights", kSyntheticWeights}, {"Demo model", kDemoWeights}};
     for (const FoundModel& model : engine_.models()) {
         if (model.hasWeights) {
-            entries.push_back({qtText(model.name), qtText(model.folder)});
+            entries.push_back(
+                {model.name.starts_with('/') ? shortModelName(model.name) : qtText(model.name), qtText(model.folder)});
         }
     }
-    if (engine_.host().isEmpty()) {
-        entries.push_back({"A checkpoint folder…", kPickWeights});
-    }
+    entries.push_back(
+        {engine_.host().isEmpty() ? "A checkpoint folder…" : "A folder on " + engine_.host() + "…", kPickWeights});
     chosenWeights_ = weights;
+    if (std::ranges::count(entries, weights, &Combo::Entry::value) == 0) {
+        entries.prepend({shortModelName(weights.toStdString()), weights});
+    }
     weights_->setEntries(entries, weights);
 
     QList<Combo::Entry> devices;
@@ -179,12 +191,16 @@ void RunBar::showChoices(const QString& weights) {
     }
     const bool kept = std::ranges::find(devices, device_->value(), &Combo::Entry::value) != devices.end();
     device_->setEntries(devices, kept ? device_->value() : devices.front().value);
+    device_->setHidden(devices.size() < 2);
 }
 
 void RunBar::chooseWeights() {
     QString chosen = weights_->value();
-    if (chosen == kPickWeights) {
+    if (chosen == kPickWeights && engine_.host().isEmpty()) {
         chosen = QFileDialog::getExistingDirectory(this, "Choose a checkpoint folder");
+    } else if (chosen == kPickWeights) {
+        chosen.clear();
+        emit hostFolderAsked();
     }
     showChoices(chosen.isEmpty() ? chosenWeights_ : chosen);
 }

@@ -21,6 +21,7 @@ public:
     RunRequest request(const Deployment& deployment) const;
     QString modelName(const Deployment& deployment) const;
 
+    QString deviceName() const { return device_->currentText(); }
     void chooseDemo();
     void chooseSlice() { options_->setSliced(true); }
     /// `idle` is shown while nothing runs.
@@ -29,6 +30,8 @@ public:
 signals:
     void runAsked();
     void sweepAsked(SweepAxis axis);
+    void hostChosen(const QString& host);
+    void hostFolderAsked();
 
 private:
     QMenu* makeSweepMenu();
@@ -47,6 +50,7 @@ private:
     RunOptions* options_;
     ElidedLabel* status_;
     QProgressBar* progress_;
+    QPushButton* unload_;
     QString chosenWeights_ = "-own";
 };
 

@@ -5,6 +5,7 @@
 
 #include "ui/content/run_content.h"
 #include "ui/content/run_plots.h"
+#include "ui/content/timing_grids.h"
 #include "ui/content/wording.h"
 
 namespace headcheck::ui {
@@ -12,34 +13,12 @@ namespace {
 
 constexpr int kCardHeight = 218;
 
-Combo* addPhaseChoice(Card& card, const QString& name) {
-    auto* combo = new Combo(name);
-    combo->setFixedWidth(80);
-    combo->setProperty("look", "small");
-    card.header()->insertWidget(2, combo);
-    return combo;
-}
-
-// The user's choice stays while it is on offer; otherwise the last phase is shown.
-std::optional<Phase> offerPhases(Combo& combo, const std::vector<Phase>& phases) {
-    combo.setVisible(!phases.empty());
-    if (phases.empty()) {
-        return std::nullopt;
-    }
-    QList<Combo::Entry> entries;
-    for (const Phase phase : phases) {
-        entries.push_back({titleOf(phase), QString::number(static_cast<int>(phase))});
-    }
-    const QString picked = combo.property("picked").toString();
-    const bool offered = std::ranges::find(entries, picked, &Combo::Entry::value) != entries.end();
-    combo.setEntries(entries, offered ? picked : entries.back().value);
-    return static_cast<Phase>(combo.value().toInt());
-}
-
 }  // namespace
 
-RunBoard::RunBoard()
+RunBoard::RunBoard(QWidget* kernels)
     : layout_(new QGridLayout(this)),
+      kernels_(kernels),
+      caption_(new ElidedLabel),
       tiles_(new Canvas("Headline figures")),
       latency_(new Plot("Latency")),
       acceptance_(new Plot("Acceptance")),
@@ -51,12 +30,13 @@ RunBoard::RunBoard()
       output_(new Card("Output")),
       backends_(new Card("Our backends")),
       notes_(new Card),
-      latencyPhase_(addPhaseChoice(*latency_, "Phase of the latency plot")),
-      backendPhase_(addPhaseChoice(*backends_, "Phase of the backends")),
-      layerPhase_(addPhaseChoice(*layers_, "Phase of the time by layer")),
+      latencyPhase_(new PhaseChoice(*latency_, "Phase of the latency plot")),
+      backendPhase_(new PhaseChoice(*backends_, "Phase of the backends")),
+      layerPhase_(new PhaseChoice(*layers_, "Phase of the time by layer")),
       text_(new QPlainTextEdit),
       backendGrid_(new GridView("Our attention backends")),
       noBackends_(makeParagraph({}, TextLook::Muted)),
+      backendReason_(makeParagraph({}, TextLook::Muted)),
       noteText_(makeParagraph({}, TextLook::Muted)),
       operations_(new Canvas("Time by operation")) {
     layout_->setContentsMargins({});
@@ -76,22 +56,23 @@ RunBoard::RunBoard()
     backends_->body()->setSpacing(2);
     backends_->body()->addWidget(backendGrid_, 1);
     backends_->body()->addWidget(noBackends_, 1);
+    backends_->body()->addWidget(backendReason_);
+    backendReason_->hide();
     layers_->body()->addWidget(operations_);
     notes_->body()->addWidget(noteText_);
-    for (QWidget* card : std::initializer_list<QWidget*>{tiles_, latency_, acceptance_, output_, backends_, speedUp_,
-                                                         errors_, layers_, sweepSteps_, sweepPrefill_, notes_}) {
+    for (QWidget* card :
+         std::initializer_list<QWidget*>{caption_, kernels_, tiles_, latency_, acceptance_, output_, backends_,
+                                         speedUp_, errors_, layers_, sweepSteps_, sweepPrefill_, notes_}) {
         card->setParent(this);
         card->hide();
-        if (card != tiles_ && card != notes_) {
+        if (card != tiles_ && card != notes_ && card != caption_) {
             card->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
         }
     }
     for (Combo* choice : {latencyPhase_, backendPhase_, layerPhase_}) {
-        connect(choice, &QComboBox::activated, this, [this, choice] {
-            choice->setProperty("picked", choice->value());
-            showRun();
-        });
+        connect(choice, &QComboBox::activated, this, &RunBoard::showRun);
     }
+    connect(backendGrid_, &GridView::cellSelected, this, &RunBoard::showRun);
 }
 
 void RunBoard::showRuns(const RunRecord* run, const RunRecord* sweep) {
@@ -101,16 +82,20 @@ void RunBoard::showRuns(const RunRecord* run, const RunRecord* sweep) {
         showRun();
         const RunInfo& info = run->result.info;
         const bool writes = info.weights != "synthetic" && !info.extrapolated && !info.attentionOnly;
-        const std::pair<QWidget*, bool> offers[] = {{tiles_, true},
+        // The line under the controls describes the newest run, which may be a sweep.
+        caption_->setLine(captionOf(*run));
+        const std::pair<QWidget*, bool> offers[] = {{caption_, sweep != nullptr && sweep->date >= run->date},
+                                                    {tiles_, true},
                                                     {latency_, true},
                                                     {output_, writes},
                                                     {speedUp_, !writes && run->drafts()},
                                                     {backends_, true},
                                                     {errors_, true},
-                                                    {notes_, !info.notes.empty()},
+                                                    {kernels_, true},
                                                     {acceptance_, writes && run->drafts() && run->realWeights()},
                                                     {speedUp_, writes && run->drafts()},
-                                                    {layers_, true}};
+                                                    {layers_, true},
+                                                    {notes_, !noteText_->text().isEmpty()}};
         for (const auto& [card, applies] : offers) {
             if (applies) {
                 cards << card;
@@ -126,6 +111,9 @@ void RunBoard::showRuns(const RunRecord* run, const RunRecord* sweep) {
         }
         cards = run == nullptr || sweep->date >= run->date ? plots + cards : cards + plots;
     }
+    if (run == nullptr) {
+        cards << kernels_;
+    }
     arrange(cards);
 }
 
@@ -134,14 +122,14 @@ void RunBoard::showRun() {
     tiles_->setDrawing(tilesOf(run));
     const bool stepping =
         std::ranges::any_of(run.steps, [](const StepTime& step) { return step.phase != Phase::Prefill; });
-    const auto phase = offerPhases(*latencyPhase_,
-                                   stepping ? std::vector{Phase::Prefill, Phase::Decode} : std::vector{Phase::Prefill});
+    const auto phase =
+        latencyPhase_->offer(stepping ? std::vector{Phase::Prefill, Phase::Decode} : std::vector{Phase::Prefill});
     latency_->setData(latencyPlotOf(run, phase == Phase::Prefill));
     acceptance_->setData(acceptancePlotOf(run));
     speedUp_->setData(speedUpPlotOf(run));
     errors_->setData(errorPlotOf(run));
 
-    const auto compared = offerPhases(*backendPhase_, comparedPhases(run.result.backends));
+    const auto compared = backendPhase_->offer(comparedPhases(run.result.backends));
     backends_->setTitle("Our backends", shortProvenanceOf(run));
     backendGrid_->setVisible(compared.has_value());
     noBackends_->setVisible(!compared);
@@ -149,14 +137,17 @@ void RunBoard::showRun() {
     if (compared) {
         backendGrid_->setGrid(backendGridOf(run.result.backends, *compared));
     }
-    noteText_->setText(joined(run.result.info.notes, "\n"));
+    backendReason_->setText(backendGrid_->explanation());
+    backendReason_->setVisible(compared && !backendReason_->text().isEmpty());
+    noteText_->setText(remarksOn(run).join('\n'));
     showText();
     showProfile();
 }
 
 void RunBoard::showText() {
     const RunRecord& run = *run_;
-    output_->setTitle("Output", run.drafts() ? "accepted drafts are tinted and underlined" : shortProvenanceOf(run));
+    output_->setTitle(
+        "Output", run.drafts() ? "accepted drafts are underlined · " + shortProvenanceOf(run) : shortProvenanceOf(run));
     const QString key = run.date + qtText(run.result.info.prompt) + theme().text.name();
     QTextCursor cursor(text_->document());
     QTextCharFormat format;
@@ -193,7 +184,7 @@ void RunBoard::showProfile() {
             phases.push_back(phase);
         }
     }
-    const auto phase = offerPhases(*layerPhase_, phases);
+    const auto phase = layerPhase_->offer(phases);
     const Profile* profile = phase ? &*std::ranges::find(profiles, *phase, &Profile::phase) : nullptr;
     layers_->setData(layerPlotOf(*run_, profile));
     operations_->setDrawing(profile != nullptr ? operationBarOf(*profile) : StackedBar());
@@ -212,7 +203,8 @@ void RunBoard::arrange(const QList<QWidget*>& cards) {
         layout_->setRowMinimumHeight(row, 0);
     }
     const auto wide = [this](const QWidget* card) {
-        return card == nullptr || card == tiles_ || card == layers_ || card == notes_;
+        return card == nullptr || card == tiles_ || card == layers_ || card == notes_ || card == caption_ ||
+               card == kernels_;
     };
     for (int index = 0, row = 0; index < cards.size(); ++index, ++row) {
         QWidget* card = cards[index];

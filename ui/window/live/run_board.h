@@ -6,13 +6,15 @@
 #include "ui/content/run_record.h"
 #include "ui/kit/grid_view.h"
 #include "ui/kit/plot.h"
+#include "ui/window/live/phase_choice.h"
 
 namespace headcheck::ui {
 
 /// The figures of one run and of one sweep, as they arrive. It shows only the cards that apply to them.
 class RunBoard : public QWidget {
 public:
-    RunBoard();
+    /// `kernels` gets its place under our own backends.
+    explicit RunBoard(QWidget* kernels);
 
     /// Either may be null.
     void showRuns(const RunRecord* run, const RunRecord* sweep);
@@ -26,6 +28,8 @@ private:
     std::optional<RunRecord> run_;
     QGridLayout* layout_;
     QList<QWidget*> arranged_;
+    QWidget* kernels_;
+    ElidedLabel* caption_;
     Canvas* tiles_;
     Plot* latency_;
     Plot* acceptance_;
@@ -37,12 +41,13 @@ private:
     Card* output_;
     Card* backends_;
     Card* notes_;
-    Combo* latencyPhase_;
-    Combo* backendPhase_;
-    Combo* layerPhase_;
+    PhaseChoice* latencyPhase_;
+    PhaseChoice* backendPhase_;
+    PhaseChoice* layerPhase_;
     QPlainTextEdit* text_;
     GridView* backendGrid_;
     QLabel* noBackends_;
+    QLabel* backendReason_;
     QLabel* noteText_;
     Canvas* operations_;
     /// What `text_` holds: which run, in which theme, and how many of its tokens.

@@ -13,7 +13,7 @@ BackendsPage::BackendsPage(Session& session)
       explanation_(makeParagraph({}, TextLook::Muted)),
       fold_(makeButton({}, ButtonLook::Quiet)) {
     auto* card = new Card;
-    matrix_->setTallRows(84);
+    matrix_->setTallRows(96);
     explanation_->setAccessibleName("Explanation of the cell");
     fold_->setAccessibleName("Backends that cannot apply");
     QHBoxLayout* foot = makeRow(nullptr, 16);
@@ -36,7 +36,7 @@ BackendsPage::BackendsPage(Session& session)
 
 void BackendsPage::showCheck(const Check& check) {
     const auto folded = std::ssize(foldedBackends(check.verdict));
-    strip_->setDrawing(stripOf(check.verdict));
+    strip_->setDrawing(stripOf(check));
     matrix_->setGrid(matrixOf(check.verdict, unfolded_));
     matrix_->setVisible(!check.verdict.layers.empty());
     fold_->setVisible(folded > 0);
@@ -45,13 +45,18 @@ void BackendsPage::showCheck(const Check& check) {
     explain();
 }
 
+// By the rows alone, so that the findings do not move with each edit.
+int BackendsPage::wantedHeight() const {
+    const Check* check = session().check();
+    return 132 + 66 * (check != nullptr ? static_cast<int>(check->verdict.layers.size()) : 0);
+}
+
 void BackendsPage::explain() {
-    const QModelIndex at = matrix_->currentIndex();
     explanation_->setAlignment(matrix_->isHidden() ? Qt::AlignCenter : Qt::AlignLeft | Qt::AlignVCenter);
     if (matrix_->isHidden()) {
         explanation_->setText("No backend can be judged for this set-up. The findings below say why.");
-    } else if (at.row() > 0 && at.column() > 0) {
-        explanation_->setText(matrix_->grid().rows[at.row()][at.column()].explanation);
+    } else if (!matrix_->explanation().isEmpty()) {
+        explanation_->setText(matrix_->explanation());
     } else {
         explanation_->setText("Select a cell for vLLM's reasons. A double click, or Enter, forces that backend.");
     }

@@ -11,6 +11,8 @@ class BackendsPage : public PageView {
 public:
     explicit BackendsPage(Session& session);
 
+    int wantedHeight() const override;
+
 protected:
     void showCheck(const Check& check) override;
 

@@ -1,28 +1,26 @@
 #include "ui/window/pages/compare_page.h"
 
+#include <QFileDialog>
+#include <QMenu>
 #include <algorithm>
 #include <map>
 
 #include "app/setup/read.h"
+#include "engine/support/files.h"
 #include "ui/content/comparison.h"
 #include "ui/content/run_content.h"
 #include "ui/content/verdict_content.h"
 #include "ui/content/wording.h"
+#include "ui/kit/saving.h"
 
 namespace headcheck::ui {
 namespace {
 
-struct Side {
-    Input input;
-    std::vector<Change> changes;
-};
-
-std::vector<Trait> traitsOfSide(const Side& side, const Catalog& catalog) {
+std::vector<Trait> traitsOfSide(const Input& input, const std::vector<Change>& changes, const Catalog& catalog) {
     try {
-        return traitsOf(
-            check(applyChanges(readSetup(side.input, catalog.flagSource()), side.changes), catalog, WithFixes::No));
+        return traitsOf(check(applyChanges(readSetup(input, catalog.flagSource()), changes), catalog, WithFixes::No));
     } catch (const std::exception& error) {
-        return {{"Outcome", error.what(), {}, Tone::Warning}};
+        return {{"Outcome", inWindowTerms(error.what()), {}, Tone::Warning}};
     }
 }
 
@@ -34,6 +32,7 @@ ComparePage::ComparePage(Session& session)
       left_(new Combo("Side A")),
       right_(new Combo("Side B")),
       keep_(makeButton("Keep this set-up")),
+      more_(makeMoreButton()),
       remark_(makeParagraph({}, TextLook::Muted)),
       grid_(new GridView("Comparison")),
       plot_(new Plot("Latency of both runs")) {
@@ -47,6 +46,7 @@ ComparePage::ComparePage(Session& session)
     bar->addWidget(makeLabel("B", TextLook::Caption));
     bar->addWidget(right_, 1);
     bar->addWidget(keep_);
+    bar->addWidget(more_);
     auto* card = new Card;
     card->body()->addLayout(bar);
     card->body()->addWidget(remark_);
@@ -69,20 +69,58 @@ ComparePage::ComparePage(Session& session)
     }
     connect(keep_, &QPushButton::clicked, this, [this, &session] {
         if (const Check* check = session.check()) {
-            pickedLeft_ = QString("kept %1").arg(session.kept().size());
-            pickedRight_ = "now";
-            session.keep(QString("%1, %2, vLLM %3")
-                             .arg(shortModelName(check->deployment.modelName), gpuText(check->deployment),
-                                  qtText(check->deployment.version)));
+            keep(QString("%1, %2, vLLM %3")
+                     .arg(shortModelName(check->deployment.modelName), gpuText(check->deployment),
+                          qtText(check->deployment.version)),
+                 session.input());
         }
     });
     connect(&session, &Session::extrasChanged, this, &ComparePage::refresh);
     connect(&session.checker(), &Checker::fixesFound, this, &ComparePage::refresh);
 }
 
+QPushButton* ComparePage::makeMoreButton() {
+    auto* menu = new QMenu(this);
+    menu->addAction("Compare with a &file…", this, [this] {
+        const QString path = QFileDialog::getOpenFileName(this, "Compare with a file");
+        if (path.isEmpty()) {
+            return;
+        }
+        tryOrTell(this, "It could not be opened.", [&] {
+            const Source source{path.toStdString(), readFile(path.toStdString())};
+            const SavedWork work = isSavedWork(source.bytes) ? parseSavedWork(source.bytes, source.name) : SavedWork{};
+            keep(QFileInfo(path).fileName(), work.setups.empty() ? Input{{source}} : work.setups.front().input);
+        });
+    });
+    menu->addAction("Go on with &A", this, [this] { adopt(*left_); });
+    menu->addAction("Go on with &B", this, [this] { adopt(*right_); });
+    menu->addSeparator();
+    QAction* forget = menu->addAction("Forget the &kept set-ups", &session(), &Session::forgetKept);
+    connect(menu, &QMenu::aboutToShow, this, [this, forget] { forget->setEnabled(!session().kept().empty()); });
+    QPushButton* button = makeMarkButton(Mark::More, "More on the compared set-ups");
+    button->setMenu(menu);
+    return button;
+}
+
+void ComparePage::keep(const QString& name, Input input) {
+    pickedLeft_ = QString("kept %1").arg(session().kept().size());
+    pickedRight_ = "now";
+    session().keep(name, std::move(input));
+}
+
+void ComparePage::adopt(const Combo& side) {
+    const auto found = sides_.find(side.value());
+    if (found != sides_.end() && found->second.changes.empty()) {
+        session().edit(found->second.input, "going on with a compared set-up");
+    } else if (found != sides_.end()) {
+        session().apply(found->second.changes, "the fix");
+    }
+}
+
 void ComparePage::showCheck(const Check& check) {
     const bool runs = subject_->value() == "runs";
     keep_->setVisible(!runs);
+    more_->setVisible(!runs);
     if (runs) {
         compareRuns();
     } else if (session().checker().hasFixes()) {
@@ -92,10 +130,10 @@ void ComparePage::showCheck(const Check& check) {
 
 void ComparePage::compareSetups(const Check& check) {
     QList<Combo::Entry> entries;
-    std::map<QString, Side> sides;
+    sides_.clear();
     const auto add = [&](const QString& key, const QString& title, Side side) {
         entries.push_back({title, key});
-        sides[key] = std::move(side);
+        sides_[key] = std::move(side);
     };
     add("now", "This set-up", {check.setup.input()});
     const bool edited = session().openedInput() != session().input() && !session().openedInput().sources.empty();
@@ -111,17 +149,17 @@ void ComparePage::compareSetups(const Check& check) {
     const bool withFix = !edited && !check.fixes.empty();
     offer(entries, withFix || session().openedInput().sources.empty() ? "now" : "opened", withFix ? "fix 0" : "now");
     plot_->hide();
-    job_.start([this, left = sides.at(left_->value()), right = sides.at(right_->value()),
+    job_.start([this, left = sides_.at(left_->value()), right = sides_.at(right_->value()),
                 leftName = "A · " + left_->currentText(), rightName = "B · " + right_->currentText(),
                 catalog = session().checker().usedCatalog()] {
-        return [this, grid = comparisonOf(leftName, traitsOfSide(left, *catalog), rightName,
-                                          traitsOfSide(right, *catalog))] { showGrid(grid); };
+        return [this, grid = comparisonOf(leftName, traitsOfSide(left.input, left.changes, *catalog), rightName,
+                                          traitsOfSide(right.input, right.changes, *catalog))] { showGrid(grid); };
     });
 }
 
 void ComparePage::compareRuns() {
     job_.cancel();
-    const std::vector<RunRecord>& runs = session().runs();
+    const std::vector<RunRecord>& runs = session().records().runs;
     QList<Combo::Entry> entries;
     for (std::size_t index = 0; index < runs.size(); ++index) {
         if (!runs[index].sweepAxis) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "ui/kit/grid_view.h"
 #include "ui/kit/plot.h"
 #include "ui/window/pages/page_view.h"
@@ -15,6 +17,15 @@ protected:
     void showCheck(const Check& check) override;
 
 private:
+    /// A set-up on offer: a text, and a fix's changes to it.
+    struct Side {
+        Input input;
+        std::vector<Change> changes;
+    };
+
+    QPushButton* makeMoreButton();
+    void keep(const QString& name, Input input);
+    void adopt(const Combo& side);
     void compareSetups(const Check& check);
     void compareRuns();
     void offer(const QList<Combo::Entry>& entries, const QString& left, const QString& right);
@@ -24,12 +35,14 @@ private:
     Combo* left_;
     Combo* right_;
     QPushButton* keep_;
+    QPushButton* more_;
     QLabel* remark_;
     GridView* grid_;
     Plot* plot_;
     /// What the user picked; until then the page picks what is most telling.
     QString pickedLeft_;
     QString pickedRight_;
+    std::map<QString, Side> sides_;
     LatestJob job_;
 };
 

@@ -21,11 +21,12 @@ MemoryPage::MemoryPage(Session& session)
     top->body()->setContentsMargins(14, 11, 14, 8);
     auto* sums = new Card("The arithmetic");
     sums->setTitle("The arithmetic", "for one GPU");
+    arithmetic_->setFocusPolicy(Qt::TabFocus);  // For the keys that scroll it.
     auto* lines = new QWidget;
-    makeColumn(lines, 0, {0, 0, 8, 0})->addWidget(arithmetic_, 0, Qt::AlignTop);
+    makeColumn(lines, 0, {0, 0, 2, 0})->addWidget(arithmetic_, 0, Qt::AlignTop);
     QScrollArea* scroll = makeScrolling(lines);
     scroll->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
-    sums->body()->setContentsMargins(14, 11, 6, 6);
+    sums->body()->setContentsMargins(14, 11, 2, 6);
     sums->body()->addWidget(scroll, 1);
     QHBoxLayout* below = makeRow(nullptr, 10);
     for (Card* card : {static_cast<Card*>(plot_), sums}) {

@@ -11,6 +11,9 @@ class PageView : public QWidget {
 public:
     explicit PageView(Session& session);
 
+    /// What it needs in order not to feel cramped. The findings and fixes get the rest.
+    virtual int wantedHeight() const { return 450; }
+
 protected:
     virtual void showCheck(const Check& check) = 0;
 

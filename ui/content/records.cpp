@@ -1,0 +1,58 @@
+#include "ui/content/records.h"
+
+#include <algorithm>
+
+#include "ui/content/wording.h"
+
+namespace headcheck::ui {
+namespace {
+
+template <typename Record, typename Test>
+const Record* newestOf(const std::vector<Record>& records, Test matches) {
+    const auto found = std::find_if(records.rbegin(), records.rend(), matches);
+    return found != records.rend() ? &*found : nullptr;
+}
+
+}  // namespace
+
+const RunRecord* Records::lastRun(bool sweep) const {
+    return newestOf(runs, [sweep](const RunRecord& run) { return run.sweepAxis.has_value() == sweep; });
+}
+
+const RunRecord* Records::lastRunOf(const std::string& model) const {
+    return newestOf(runs, [name = qtText(model)](const RunRecord& run) { return !run.sweepAxis && run.model == name; });
+}
+
+const KernelRecord* Records::lastKernelsOf(const std::string& model) const {
+    return newestOf(kernels, [name = qtText(model)](const KernelRecord& record) { return record.model == name; });
+}
+
+std::vector<Json> recordsToJson(const Records& records) {
+    std::vector<Json> stored;
+    std::ranges::transform(records.runs, std::back_inserter(stored), runToJson);
+    for (const KernelRecord& record : records.kernels) {
+        Json json = runToJson({record.model, record.host, record.date});
+        json["events"] = Json::array();
+        json["kernel_times"] = toJson(record.times);
+        json["ranks"] = record.ranks;
+        stored.push_back(std::move(json));
+    }
+    return stored;
+}
+
+Records recordsFromJson(const std::vector<Json>& stored) {
+    Records records;
+    for (const Json& json : stored) {
+        RunRecord run = runFromJson(json);
+        if (json.contains("kernel_times")) {
+            const Json ranks = json.value("ranks", Json());
+            records.kernels.push_back({run.model, run.host, run.date, ranks.is_number_integer() ? ranks.get<int>() : 1,
+                                       kernelTimesFromJson(json["kernel_times"])});
+        } else {
+            records.runs.push_back(std::move(run));
+        }
+    }
+    return records;
+}
+
+}  // namespace headcheck::ui

@@ -1,0 +1,99 @@
+#include "ui/window/live/trouble_card.h"
+
+#include "app/remote/remote_engine.h"
+#include "ui/content/run_content.h"
+#include "ui/content/wording.h"
+
+namespace headcheck::ui {
+
+TroubleCard::TroubleCard(const EngineLink& engine)
+    : engine_(engine),
+      text_(new Canvas("What went wrong")),
+      slice_(makeButton("Time a part of it")),
+      copy_(makeButton("Copy the engine there", ButtonLook::Primary)),
+      again_(makeButton("Run again")),
+      reconnect_(makeButton("Try again")) {
+    QPushButton* dismiss = makeMarkButton(Mark::Cross, "Dismiss");
+    QHBoxLayout* row = makeRow(nullptr, 8);
+    row->addWidget(text_, 1);
+    for (QPushButton* button : {slice_, copy_, again_, reconnect_, dismiss}) {
+        row->addWidget(button);
+    }
+    body()->setContentsMargins(14, 8, 8, 8);
+    body()->addLayout(row);
+    hide();
+
+    connect(dismiss, &QPushButton::clicked, this, &QWidget::hide);
+    connect(again_, &QPushButton::clicked, this, [this] { emit runAgainAsked(false); });
+    connect(slice_, &QPushButton::clicked, this, [this] { emit runAgainAsked(true); });
+    connect(reconnect_, &QPushButton::clicked, this, &TroubleCard::reconnectAsked);
+    connect(copy_, &QPushButton::clicked, this, &TroubleCard::copyEngine);
+    connect(&engine, &EngineLink::unreachable, this, &TroubleCard::showUnreachable);
+    connect(&engine, &EngineLink::greeted, this, &TroubleCard::showMissingGpu);
+    connect(&engine, &EngineLink::ended, this, [this] {
+        if (engine_.run().error) {
+            showRunFailure(*engine_.run().error);
+        }
+    });
+}
+
+TroubleCard::~TroubleCard() {
+    stopCopy_.request_stop();
+}
+
+void TroubleCard::showRunFailure(const RunError& error) {
+    if (error.kind == ErrorKind::EngineMissing) {
+        showUnreachable(error);
+    } else {
+        showNote(noteOf(error), {again_, error.canSlice ? slice_ : nullptr});
+    }
+}
+
+void TroubleCard::showUnreachable(const RunError& error) {
+    const bool copyHelps = error.kind == ErrorKind::EngineMissing || error.kind == ErrorKind::WrongProtocol;
+    showNote(noteOf(error), {reconnect_, copyHelps && !engine_.host().isEmpty() ? copy_ : nullptr});
+}
+
+// On a laptop, no GPU is no news.
+void TroubleCard::showMissingGpu() {
+    if (const std::string& problem = engine_.hello()->cudaProblem; !problem.empty() && !engine_.host().isEmpty()) {
+        Note note;
+        note.tone = Tone::Warning;
+        note.title = "The engine finds no GPU on " + engine_.host() + ", so runs there use its CPU.";
+        note.text = qtText(problem);
+        showNote(note, {reconnect_});
+    }
+}
+
+void TroubleCard::showNote(Note note, const QList<QPushButton*>& ways) {
+    text_->setDrawing(std::move(note));
+    for (QPushButton* button : {slice_, copy_, again_, reconnect_}) {
+        button->setVisible(ways.contains(button));
+    }
+    show();
+}
+
+void TroubleCard::copyEngine() {
+    Note note;
+    note.tone = Tone::Accent;
+    note.title = "Copying the engine to " + engine_.host() + "…";
+    note.text = "It goes into ~/.cache/headcheck there.";
+    showNote(note, {});
+    copying_.start([this, host = engine_.host(), stop = stopCopy_.get_token()] {
+        std::string failure;
+        try {
+            copyEngineTo(host.toStdString(), stop);
+        } catch (const std::exception& error) {
+            failure = error.what();
+        }
+        return [this, host, failure] {
+            if (host == engine_.host() && failure.empty()) {
+                emit reconnectAsked();
+            } else if (host == engine_.host()) {
+                showUnreachable({ErrorKind::EngineMissing, failure});
+            }
+        };
+    });
+}
+
+}  // namespace headcheck::ui
