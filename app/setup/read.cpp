@@ -198,9 +198,10 @@ void settleModel(Origin& origin, Setup& setup, const std::vector<YamlError>& yam
     if (setup.logged.error.empty()) {
         const auto& listed = origin.surroundings.listedGpus;
         const std::string lack =
-            listed.empty() ? "found no vLLM launch: give"
-                           : origin.concealer.text(fmt::format("found the GPUs ({} x {}), but no vLLM launch: add",
-                                                               listed.size(), listed.begin()->second.name));
+            trimmed(origin.page.text()).empty() ? "it is empty: give"
+            : listed.empty()                    ? "found no vLLM launch: give"
+                             : origin.concealer.text(fmt::format("found the GPUs ({} x {}), but no vLLM launch: add",
+                                                                 listed.size(), listed.begin()->second.name));
         throw NoLaunch(origin.page.errorAt(
             0, lack + " a command, a compose file, a manifest, a unit, a script, a log or a config.json"));
     }

@@ -92,7 +92,7 @@ SavedSetup savedSetupOf(const Json& json, std::string_view damaged) {
 
 bool isSavedWork(std::string_view bytes) {
     static const Regex start(
-        R"re(\A(?:\xef\xbb\xbf)?\s*+\{[\s\S]*?(?:"application"\s*:\s*"headcheck"|"setups"\s*:\s*\[))re");
+        R"re("application"\s*:\s*"headcheck"|\A(?:\xef\xbb\xbf)?\s*+\{[\s\S]*?"setups"\s*:\s*\[)re");
     return start.occursIn(bytes.substr(0, 512));
 }
 

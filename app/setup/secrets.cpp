@@ -29,6 +29,9 @@ std::string redacted(std::string_view text) {
 
 Input redactedInput(const Input& input) {
     Input out = input;
+    if (out.sources.empty()) {
+        return out;
+    }
     for (Source& source : out.sources) {
         source.bytes = decodedText(source.bytes);
     }

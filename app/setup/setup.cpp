@@ -166,7 +166,12 @@ void parseWords(Setup& setup, const Origin& origin) {
             setup.problems.push_back(problem);
         }
     }
+    // The search for fixes parses the words again after each mend, and so many faults are no slips.
+    constexpr std::size_t kMostMends = 100;
     for (Problem& problem : parsed.problems) {
+        if (parsed.problems.size() > kMostMends) {
+            problem.mend.reset();
+        }
         problem.place = problem.place ? problem.place : setup.placeOfFlag(problem.flag);
         problem.explanation = withPlace(origin.page, problem.place, problem.explanation);
         setup.problems.push_back(std::move(problem));

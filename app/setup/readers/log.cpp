@@ -133,6 +133,9 @@ void readArguments(Scan& scan, std::string_view text) {
     const Span span = scan.page.spanOf(text.substr(match->end));
     Launch launch{.form = Form::Log, .rank = Rank::Log, .offset = span.begin, .settingsKind = Argument::Kind::Logged};
     launch.settings = readLiteral(scan.page.view(span), scan.budget);
+    if (launch.settings.kind != Node::Kind::Map) {  // Without its first colon, it is a set to Python.
+        launch.settings = {.kind = Node::Kind::Map, .cutShort = true};
+    }
     if (launch.settings.cutShort) {
         const std::string last = launch.settings.keys.empty() ? "its start" : launch.settings.keys.back().text();
         launch.slips.push_back({.problem = {.id = "log-cut-short",

@@ -9,10 +9,42 @@
 #include "app/setup/readers/command.h"
 #include "app/setup/text/regex.h"
 #include "engine/support/error.h"
+#include "engine/support/text.h"
 
 namespace headcheck::pasted {
 
 namespace {
+
+constexpr std::size_t kMaxWords = 4096;
+
+/// JSON objects are searched key by key, so a wide one would take quadratic time.
+void requireFewKeys(std::size_t keys, std::size_t offset) {
+    if (keys > kMaxWords) {
+        throw Budget::Exceeded{offset, fmt::format("a flag's value has more than {} keys", kMaxWords)};
+    }
+}
+
+/// Refuses here, where the line is known, the JSON or the dotted key that the parser could not take.
+void requireParsable(std::string_view text, std::size_t offset) {
+    if (text.starts_with('-')) {
+        Budget::checkNesting(static_cast<int>(std::ranges::count(text.substr(0, text.find_first_of("= ")), '.')),
+                             offset);
+    }
+    requireFewKeys(containsText(text, "{") ? std::ranges::count(text, ':') : 0, offset);
+    int depth = 0;
+    for (const char character : text) {
+        depth += (character == '[' || character == '{') - (character == ']' || character == '}');
+        Budget::checkNesting(depth, offset);
+    }
+}
+
+void requireParsable(const Node& node) {
+    requireFewKeys(node.keys.size(), node.span.begin);
+    requireParsable(node.text(), node.span.begin);
+    for (const Node& item : node.items) {
+        requireParsable(item);
+    }
+}
 
 /// The variables that matter to vLLM among those that collect_env or `env` lists, with or without line breaks.
 Variables readListedEnvironment(Scan& scan) {
@@ -62,10 +94,13 @@ std::size_t Scan::claimedUntil(std::size_t offset) const {
 }
 
 void Scan::add(Launch launch) {
-    constexpr std::size_t kMaxWords = 4096;
     if (launch.words.size() + launch.settings.items.size() > kMaxWords) {
         throw Budget::Exceeded{launch.offset, fmt::format("the command has more than {} words", kMaxWords)};
     }
+    for (const Word& word : launch.words) {
+        requireParsable(word.text(), word.span.begin);
+    }
+    requireParsable(launch.settings);
     budget.spend(16 * Budget::kItem, launch.offset);
     launches.push_back(std::move(launch));
 }

@@ -195,6 +195,10 @@ std::vector<Node> readYaml(const Page& page, Span span, Budget& budget) {
         while (parser.HandleNextDocument(builder)) {
         }
     } catch (const YAML::Exception& error) {
+        static const Regex tab(R"(^ *+\t)");
+        if (const auto match = tab.find(page.text(span))) {
+            throw YamlError{span.begin + match->begin, "a tab indents this line, where YAML takes only spaces"};
+        }
         throw YamlError{span.begin + std::min<std::size_t>(std::max(error.mark.pos, 0), span.size()), error.msg};
     }
     return std::move(builder.documents);

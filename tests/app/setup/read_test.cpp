@@ -228,6 +228,11 @@ private slots:
             aliases +=
                 "a" + std::to_string(level) + ": &a" + std::to_string(level) + " [" + repeatedText(below, 8) + "x]\n";
         }
+        std::string calls;
+        for (int level = 1; level <= 40; ++level) {
+            const std::string below = "f" + std::to_string(level - 1) + " " + std::string(999, 'x') + "; ";
+            calls += "f" + std::to_string(level) + "() { " + below + below + "}\n";
+        }
         const std::string deep = repeatedText("[", 300) + repeatedText("]", 300);
         const std::vector<std::pair<std::string, std::string>> cases{
             {aliases, "more than 4 MB"},
@@ -235,7 +240,10 @@ private slots:
             {"image: vllm\ncommand: " + deep, "paste, line 2: nesting is deeper than 200"},
             {"image: vllm\ncommand:\n  " + repeatedText("- ", 300) + "x", "nesting is deeper than 200"},
             {"LLM('a/b', hf_overrides=" + deep + ")", "nesting is deeper than 200"},
-            {"vllm serve a/b --hf-overrides '{\"a\":" + deep + "}'", "200"},
+            {"vllm serve a/b --hf-overrides '{\"a\":" + deep + "}'", "paste, line 1: nesting is deeper than 200"},
+            {"vllm serve a/b --hf-overrides" + repeatedText(".a", 300) + " 1", "paste, line 1: nesting is deeper"},
+            {"vllm serve a/b --hf-overrides '{" + repeatedText("\"a\":1,", 5000) + "}'", "more than 4096 keys"},
+            {"f0() { true; }\n" + calls + "f40\n", "more than 4 MB"},
             {"vllm serve " + repeatedText("${A:-", 300) + repeatedText("}", 300), "nesting is deeper than 200"},
             {"vllm serve a/b" + repeatedText(" -x", 5000), "more than 4096 words"},
             {std::string(kMaxTextBytes + 1, 'x'), "more than 64 MB"}};
