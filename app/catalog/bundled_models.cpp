@@ -53,13 +53,18 @@ std::vector<std::string> BundledModels::ids() const {
     return ids;
 }
 
-Json BundledModels::figures(const std::string& id) const {
-    const Json entry = parseJson(entries_.at(id), "models.json");
-    Json result = entry.contains("like") ? figures(entry["like"].get<std::string>()) : Json::object();
-    for (const Json& key : entry.value("without", Json::array())) {
-        result.erase(key.get<std::string>());
-    }
-    result.update(entry.at("figures"));
+BundledModels::Figures BundledModels::figures(const std::string& id) const {
+    Figures result;
+    JsonCursor json(entries_.at(id));
+    json.object([&](std::string_view key) {  // "like" comes first, then "without".
+        if (key == "like") {
+            result = figures(json.text());
+        } else if (key == "without") {
+            json.array([&] { result.erase(json.text()); });
+        } else {
+            json.object([&](std::string_view path) { result.insert_or_assign(std::string(path), json.skip()); });
+        }
+    });
     return result;
 }
 
@@ -68,14 +73,15 @@ std::optional<Json> BundledModels::config(std::string_view id) const {
     if (entry == entries_.end()) {
         return std::nullopt;
     }
-    const Json flat = figures(entry->first);
     Json config = Json::object();
-    for (const auto& [path, value] : flat.items()) {
+    for (const auto& [path, written] : figures(entry->first)) {
+        Json value = JsonCursor(written).value();
         Json* place = &config;
         for (const std::string_view key : splitAt(path, '.')) {
             place = &(*place)[std::string(key)];
         }
-        *place = path.ends_with("layer_types") && value.is_string() ? layerTypesOf(value.get<std::string>()) : value;
+        *place = path.ends_with("layer_types") && value.is_string() ? layerTypesOf(value.get<std::string>())
+                                                                    : std::move(value);
     }
     return config;
 }

@@ -21,7 +21,10 @@ public:
     std::optional<Json> config(std::string_view id) const;
 
 private:
-    Json figures(const std::string& id) const;
+    /// By dotted path, as written.
+    using Figures = std::map<std::string, std::string_view>;
+
+    Figures figures(const std::string& id) const;
 
     std::map<std::string, std::string, std::less<>> entries_;  ///< As written: most are never needed.
 };

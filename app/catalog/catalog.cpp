@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <tuple>
 
 #include "app/catalog/local_gpus.h"
 #include "app/catalog/model_finder.h"
@@ -43,6 +44,8 @@ struct Catalog::State {
     std::map<std::string, std::shared_ptr<const Model>, std::less<>> knownModels;
     std::map<std::string, std::vector<std::shared_ptr<const Model>>> checkpoints;
     std::optional<GpuTable> gpus;
+    std::optional<std::tuple<std::string, std::int64_t, int>> lastGpuAsked;  ///< A fix search asks again and again.
+    GpuMatch lastGpu;
     std::optional<std::vector<Gpu>> localGpus;
     std::once_flag vllmSought;
     std::optional<LocalVllm> localVllm;
@@ -114,7 +117,12 @@ std::vector<std::string> Catalog::modelIds() const {
 
 GpuMatch Catalog::gpu(std::string_view name, std::int64_t memoryMib, int capability) const {
     if (!name.ends_with(".json")) {
-        return gpus().find(name, memoryMib, capability);
+        const std::lock_guard lock(state_->mutex);
+        if (auto asked = std::tuple(std::string(name), memoryMib, capability); asked != state_->lastGpuAsked) {
+            state_->lastGpu = gpus().find(name, memoryMib, capability);
+            state_->lastGpuAsked = std::move(asked);
+        }
+        return state_->lastGpu;
     }
     GpuTable profile;
     profile.addFile(name);

@@ -44,7 +44,7 @@ void addGpuWord(GpuWords& name, std::string word) {
         addGpuWord(name, word.substr(0, 3));
         addGpuWord(name, word.substr(3));
     } else if (!word.empty() && std::ranges::find(kFillers, word) == kFillers.end()) {
-        name.words.push_back(word.starts_with("sxm") ? "sxm" : word);
+        name.words.push_back(word.starts_with("sxm") ? "sxm" : word == "mobile" ? "laptop" : word);
     }
 }
 
@@ -218,6 +218,12 @@ GpuMatch GpuTable::find(std::string_view name, std::int64_t memoryMib, int capab
         memoryMib = memoryMib > 0 ? memoryMib : asked.gigabytes * 1024;
         std::vector<std::size_t> candidates = candidatesFor(name, asked.words);
         std::erase_if(candidates, [&](std::size_t i) { return capability > 0 && gpus_[i].capability != capability; });
+        for (const char* variant : {"ti", "super", "laptop"}) {  // Another card, and so never implied.
+            std::erase_if(candidates, [&](std::size_t i) {
+                return !name.ends_with("...") && holdsAllWords(spellings_[i].front(), {variant}) &&
+                       !holdsAllWords(asked.words, {variant});
+            });
+        }
         narrowIfAnyLeft(candidates, [&](std::size_t i) { return hasAboutMib(gpus_[i], memoryMib); });
         if (!candidates.empty()) {
             match = choose(name, asked.words, candidates);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/support/error.h"
+#include "engine/support/text.h"
 
 namespace headcheck {
 namespace {
@@ -33,7 +34,14 @@ std::string JsonCursor::text() {
 
 Json JsonCursor::value() {
     const std::string_view written = skip();
-    return written == "true" ? Json(true) : parseJson(written, "a value");
+    if (const auto number = parseInteger(written)) {
+        return *number;
+    }
+    if (written == "true" || written == "false") {
+        return written == "true";
+    }
+    return written.starts_with('"') && !containsText(written, "\\") ? Json(JsonCursor(written).text())
+                                                                    : parseJson(written, "a value");
 }
 
 std::string_view JsonCursor::skip() {

@@ -100,8 +100,11 @@ std::optional<Model> ModelFinder::findByLikeName(const std::string& name) const 
         config["quantization_config"] = match->quantization;
         model = makeModel(model->id, model->source, config, model->id);
     }
-    model->note = fmt::format("The config.json of {} is not here, so by its name it was taken for {}{}.", name,
-                              model->id, match->quantization.is_null() ? "" : ", quantized in the usual way");
+    model->note =
+        fmt::format("The config.json of {} is not here, so by its name it was taken for {}{}.", name, model->id,
+                    match->quantization.is_null() ? ""
+                    : match->quantization.empty() ? ", but in 16 bits"
+                                                  : ", quantized in the usual way");
     return model;
 }
 

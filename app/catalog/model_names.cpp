@@ -29,22 +29,11 @@ constexpr WordMeanings<6> kRoleWords = {{{"dflash", "dflash"},
                                          {"eagle", "eagle3"},
                                          {"assistant", "assistant"},
                                          {"mtp", "assistant"}}};
-constexpr WordMeanings<16> kStorageWords = {{{"fp8", "fp8"},
-                                             {"nvfp4", "nvfp4"},
-                                             {"nvfp4a16", "nvfp4"},
-                                             {"fp4", "nvfp4"},
-                                             {"awq", "int4"},
-                                             {"gptq", "int4"},
-                                             {"autoround", "int4"},
-                                             {"w4a16", "int4"},
-                                             {"int4", "int4"},
-                                             {"4bit", "int4"},
-                                             {"int8", "other"},
-                                             {"8bit", "other"},
-                                             {"w8a8", "other"},
-                                             {"w8a16", "other"},
-                                             {"gguf", "other"},
-                                             {"bnb", "other"}}};
+constexpr WordMeanings<20> kStorageWords = {
+    {{"fp8", "fp8"},        {"mxfp4", "other"},    {"mxfp8", "other"}, {"exl2", "other"}, {"exl3", "other"},
+     {"nvfp4", "nvfp4"},    {"nvfp4a16", "nvfp4"}, {"fp4", "nvfp4"},   {"awq", "int4"},   {"gptq", "int4"},
+     {"autoround", "int4"}, {"w4a16", "int4"},     {"int4", "int4"},   {"4bit", "int4"},  {"int8", "other"},
+     {"8bit", "other"},     {"w8a8", "other"},     {"w8a16", "other"}, {"gguf", "other"}, {"bnb", "other"}}};
 constexpr std::array<std::string_view, 9> kIdleWords = {"it", "instruct",   "chat", "dynamic", "qat",
                                                         "ct", "speculator", "b16",  "bf16"};
 
@@ -108,6 +97,9 @@ int nameLikeness(const NameParts& asked, const std::vector<std::string>& wholePa
 }
 
 Json typicalQuantization(const std::string& storage) {
+    if (storage.empty()) {
+        return Json::object();
+    }
     if (storage == "fp8") {
         return {{"quant_method", "fp8"}, {"activation_scheme", "dynamic"}};
     }
@@ -131,7 +123,7 @@ std::optional<NameMatch> matchFolderName(std::string_view folder, const std::vec
     if (best == nullptr || asked.storage == "other") {
         return std::nullopt;
     }
-    const bool sameStorage = asked.storage.empty() || namePartsOf(withoutOwner(*best)).storage == asked.storage;
+    const bool sameStorage = namePartsOf(withoutOwner(*best)).storage == asked.storage;
     return NameMatch{*best, sameStorage ? Json() : typicalQuantization(asked.storage)};
 }
 

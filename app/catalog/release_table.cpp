@@ -53,16 +53,21 @@ std::string_view Facts::get(std::string_view name) const {
 }
 
 std::string Facts::fill(std::string text) const {
-    if (containsText(text, "{")) {
-        for (const Fact& fact : facts_) {
-            text = replaceAll(text, "{" + std::string(fact.name) + "}", fact.value);
+    for (std::size_t open = text.find('{'); open != std::string::npos; open = text.find('{', open + 1)) {
+        const std::size_t close = text.find('}', open);
+        const auto fact =
+            std::ranges::find(facts_, std::string_view(text).substr(open + 1, close - open - 1), &Fact::name);
+        if (close != std::string::npos && fact != facts_.end()) {
+            text.replace(open, close - open + 1, fact->value);
         }
     }
     return text;
 }
 
 DecisionNodes::DecisionNodes(std::vector<std::string> texts, std::string_view nodes) : texts_(std::move(texts)) {
-    for (const std::string_view numbers : splitAt(nodes, ',')) {
+    const std::vector<std::string_view> all = splitAt(nodes, ',');
+    nodes_.reserve(all.size());
+    for (const std::string_view numbers : all) {
         nodes_.push_back(readNode(numbers));
     }
 }
@@ -77,8 +82,10 @@ DecisionNodes::Node DecisionNodes::readNode(std::string_view numbers) const {
     }
     for (std::size_t part = 1; part + 2 < parts.size(); part += 2) {
         const std::size_t next = indexBelow(parts[part + 1], nodes_.size());
-        for (const std::string_view value : splitAt(texts_[indexBelow(parts[part], texts_.size())], ' ')) {
-            node.branches.push_back({factHash(value), next});
+        const std::string_view values = texts_[indexBelow(parts[part], texts_.size())];
+        for (std::size_t start = 0, end = 0; end != std::string_view::npos; start = end + 1) {
+            end = values.find(' ', start);
+            node.branches.push_back({factHash(values.substr(start, end - start)), next});
         }
     }
     return node;

@@ -83,6 +83,9 @@ ReleaseMatch matchRelease(std::string_view written, const std::vector<std::strin
     if (std::ranges::find(recorded, bare) != recorded.end()) {
         return {std::string(bare), "", ""};
     }
+    if (bare.starts_with("0.1.dev")) {  // What a build from a clone without tags calls itself.
+        return matchTag("nightly", recorded);
+    }
     if (!isVersion(bare)) {
         return matchTag(text, recorded);
     }

@@ -37,7 +37,9 @@ void settleRelease(Origin& origin, Setup& setup) {
             return;
         }
     }
-    if (!launch.image.text.empty() && firstUnset(launch.image.text).empty()) {
+    if (containsText(launch.image.text, "nightly")) {
+        setup.vllm = "nightly";
+    } else if (!launch.image.text.empty() && firstUnset(launch.image.text).empty()) {
         addNote(origin, "image-names-no-release", launch.image.span().begin,
                 fmt::format("The image {} names no vLLM release.", launch.image.text));
     }

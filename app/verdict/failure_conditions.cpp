@@ -5,6 +5,7 @@
 #include <string>
 
 #include "app/catalog/model.h"
+#include "app/verdict/loose_json.h"
 
 namespace headcheck {
 namespace {
@@ -34,6 +35,19 @@ Json expertsSplitAGroup(const FailureSite& site, const Json& /*expected*/) {
     const ModelSpec& model = site.deployment.model->spec;
     return model.quantization.encoding == WeightEncoding::Int4 && model.quantization.groupSize > 0 &&
            model.experts.intermediateSize % model.quantization.groupSize != 0;
+}
+
+Json drafterWidthDiffers(const FailureSite& site, const Json& /*expected*/) {
+    const auto& speculation = site.deployment.speculation;
+    if (!speculation || !speculation->drafter || !speculation->drafter->spec.drafter) {
+        return false;
+    }
+    const ModelSpec& drafter = speculation->drafter->spec;
+    const bool assistant = drafter.drafter->format == DrafterFormat::Assistant;
+    const auto stated =
+        loose::integer(loose::member(drafter.config(), assistant ? "backbone_hidden_size" : "target_hidden_size"));
+    const int target = site.deployment.model->spec.hiddenSize;
+    return stated.value_or(assistant ? target : drafter.hiddenSize) != target;
 }
 
 /// The version, if the installed transformers is that one or a later one.
@@ -87,6 +101,7 @@ FailureConditions::Fact FailureConditions::factNamed(std::string_view name) {
          }},
         {"transformers_from", transformersFromAt},
         {"drafter_format", drafterFormatAt},
+        {"drafter_width_differs", drafterWidthDiffers},
         {"experts_split_a_group", expertsSplitAGroup},
         {"variable", variableSetAt},
         {"switch", switchOnAt},

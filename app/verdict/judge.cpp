@@ -2,12 +2,40 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+
+#include "app/catalog/model.h"
 #include "app/verdict/known_failures.h"
 #include "app/verdict/memory.h"
 #include "app/verdict/stages/stages.h"
+#include "engine/support/text.h"
 
 namespace headcheck {
 namespace {
+
+/// A blocker that rests on a guess is only a doubt.
+void softenGuesses(const Deployment& deployment, Verdict& verdict) {
+    constexpr std::array<std::string_view, 7> kOfTheFormat = {
+        "quantization-mismatch",     "quantization-dtype",          "no-int4-kernel",
+        "expert-scales-cut",         "expert-width-without-kernel", "tied-head",
+        "cache-type-with-checkpoint"};
+    const bool guessedFormat = !deployment.model->note.empty();
+    const bool guessedFlags = std::ranges::count(verdict.findings, "release-extrapolated", &Finding::id) > 0;
+    for (Finding& finding : verdict.findings) {
+        const bool ofFormat = guessedFormat && std::ranges::count(kOfTheFormat, finding.id) > 0;
+        const bool ofFlags =
+            guessedFlags && (containsText(finding.error, "unrecognized arguments: -") ||
+                             containsText(finding.error, "invalid choice") || finding.id == "name-unknown");
+        if (finding.severity == Severity::Blocker && (ofFormat || ofFlags)) {
+            finding.severity = Severity::Warning;
+            finding.leavesUnknown = true;
+            finding.explanation +=
+                ofFormat ? " The checkpoint's format was guessed from its name: add its config.json to be sure."
+                         : " That holds for the recorded release, and may not for yours.";
+        }
+    }
+}
 
 Verdict followStartUp(const Deployment& deployment) {
     Verdict verdict;
@@ -34,6 +62,7 @@ Verdict followStartUp(const Deployment& deployment) {
     judgeMemory(deployment, verdict);
     warmUp(deployment, verdict);
     addKnownFailures(deployment, verdict);
+    softenGuesses(deployment, verdict);
     conclude(deployment, verdict);
     return verdict;
 }

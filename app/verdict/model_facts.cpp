@@ -42,8 +42,15 @@ std::string architectureOf(const ModelSpec& model) {
     return model.architectures.empty() ? std::string() : model.architectures.front();
 }
 
+int recurrentLayerCount(const ModelSpec& model) {
+    // Falcon-H1 runs a Mamba mixer beside attention in every layer.
+    return static_cast<int>(model.textModelType == "falcon_h1"
+                                ? std::ssize(model.layers)
+                                : std::ranges::count(model.layers, AttentionType::Linear, &LayerSpec::type));
+}
+
 bool hasRecurrentLayers(const ModelSpec& model) {
-    return std::ranges::find(model.layers, AttentionType::Linear, &LayerSpec::type) != model.layers.end();
+    return recurrentLayerCount(model) > 0;
 }
 
 bool alignsStates(const Deployment& deployment) {

@@ -14,7 +14,8 @@ namespace headcheck {
 /// The first that the config names; empty if it names none.
 std::string architectureOf(const ModelSpec& model);
 
-/// Whether some layers keep a recurrent state.
+/// The layers that keep a recurrent state.
+int recurrentLayerCount(const ModelSpec& model);
 bool hasRecurrentLayers(const ModelSpec& model);
 
 /// Whether prefix caching keeps recurrent states at the ends of blocks: vLLM's mode "align".

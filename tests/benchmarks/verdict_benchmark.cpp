@@ -31,7 +31,8 @@ struct Case {
 
 Case caseOf(const Json& entry) {
     Case result{.overrides = {.vllm = entry["vllm"], .gpu = entry["gpu"], .gpus = entry["gpus"].get<int>()}};
-    for (const auto& [name, value] : entry["env"].items()) {
+    const Json variables = entry.value("env", Json::object());
+    for (const auto& [name, value] : variables.items()) {
         result.text += fmt::format("{}={} ", name, value.get<std::string>());
     }
     result.text += entry["command"].get<std::string>();

@@ -32,6 +32,7 @@ MEMORY_TRAITS: dict[str, tuple[str, str]] = {
     "dflash_sliding_tail": (LAYER, r"DFlashSlidingWindowManager"),
     "state_checkpoints_flashinfer": (DELTA_NET, r"_checkpoint_alignment = FLASHINFER_GDN_CHECKPOINT_ALIGNMENT"),
     "state_checkpoints_triton": (DELTA_NET, r"_checkpoint_alignment = FLA_CHUNK_SIZE"),
+    "state_checkpoints_mamba2": ("model_executor/layers/mamba/mamba_mixer2.py", r"checkpoint_alignment.{0,32}[= ]1\b"),
     # The cache's size.
     "kv_reserves_null_block": (PLANNER, r"check_memory = \["),
     "kv_override_sets_memory": (PLANNER, r"adjusted_memory"),
@@ -47,6 +48,7 @@ MEMORY_TRAITS: dict[str, tuple[str, str]] = {
 MEMORY_MESSAGES: dict[str, tuple[str, str]] = {
     "free_memory_too_low": ("v1/worker/utils.py", r"is less than desired GPU memory utilization"),
     "no_common_layout": (f"{BACKENDS}/utils.py", r"No KV cache layout satisfies"),
+    "kv_windows_differ": ("v1/kv_cache_interface.py", r"must have the same window size"),
     "kv_not_unified": (PLANNER, r"to one unified type"),
     "kv_page_not_divisible": (PLANNER, r"not divisible by the maximum page size"),
     "kv_no_memory": (PLANNER, r"No available memory for the cache blocks"),

@@ -5,6 +5,7 @@ A release that lacks an error lacks its check too, so these double as traits.
 
 from traits import ATTENTION, DFLASH, PROPOSER, SPECULATIVE
 
+SERVER = "entrypoints/**/api_server.py entrypoints/**/cli_args.py entrypoints/launchers/**/*.py"
 FLASHINFER = "v1/attention/backends/flashinfer.py"
 TRITON_MLA = "v1/attention/backends/mla/triton_mla.py"
 QUANTIZATION = "model_executor/layers/quantization"
@@ -12,6 +13,9 @@ QUANTIZATION = "model_executor/layers/quantization"
 MESSAGES: dict[str, tuple[str, str]] = {
     # The engine's arguments.
     "v1_runner_removed": ("platforms/interface.py", r"Model Runner V1 has been removed"),
+    "unknown_tool_parser": (SERVER, r"invalid tool call parser"),
+    "unknown_reasoning_parser": (SERVER, r"invalid reasoning parser"),
+    "unknown_load_format": ("model_executor/model_loader/__init__.py", r"Load format .* is not supported"),
     "two_backend_flags": ("engine/arg_utils.py", r"attention_backend and attention_config.backend are mutually"),
     "two_speculative_flags": ("engine/arg_utils.py", r"--speculative-config\[.*mutually exclusive"),
     "unknown_backend": ("v1/attention/backends/registry.py", r"Unknown attention backend"),
@@ -20,6 +24,7 @@ MESSAGES: dict[str, tuple[str, str]] = {
     "unknown_architecture": ("model_executor/models/registry.py", r"are not supported for now"),
     "no_float16": ("config/model.py", r"does not support float16"),
     "context_too_long": ("config/model.py", r"User-specified max_model_len"),
+    "context_not_positive": ("config/model.py", r"max_model_len must be a positive integer"),
     "quantization_mismatch": ("config/model.py", r"Quantization method specified in the model config"),
     "unknown_quantization": ("config/model.py", r"Unknown quantization method"),
     "heads_indivisible": ("config/model.py", r"Total number of attention heads"),
@@ -68,6 +73,7 @@ MESSAGES: dict[str, tuple[str, str]] = {
     "expert_int4_groups": (f"{QUANTIZATION}/compressed_tensors/*/*moe_wna16.py", r"static group scales requires"),
     "deep_gemm_missing": ("model_executor/layers/sparse_attn_indexer.py", r"op requires DeepGEMM"),
     # Warm-up.
+    "turboquant_unknown_type": (f"{QUANTIZATION}/turboquant/config.py", r"Unknown TurboQuant cache dtype"),
     "group_head_counts": ("v1/attention/backends/utils.py", r"must share num_heads"),
     "flashinfer_windows_on_hopper": (FLASHINFER, r"on SM90 currently crashes with sliding-window"),
     "flashinfer_nvfp4_unfinished": (FLASHINFER, r"nvfp4 KV cache is not yet supported"),

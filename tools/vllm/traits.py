@@ -22,6 +22,7 @@ TRAITS: dict[str, tuple[str, str]] = {
         r"caching_supported and not model_config\.is_hybrid|Hybrid models do not support prefix caching",
     ),
     "v2_checks_features": ("config/vllm.py", r"def _validate(_v2)?_model_runner"),
+    "context_must_be_positive": ("config/model.py", r"self\.max_model_len, int\) or self\.max_model_len <"),
     "yarn_scales_context": ("config/model.py", r'if rope_type == "yarn": derived_max_model_len ='),
     "extensible_kv_cache": ("config/vllm.py", r"def _resolve_extensible_kv_cache"),
     "async_for_any_v2_drafter": ("config/vllm.py", r"v1_async_sched_incompat|def _validate_model_runner"),
@@ -36,10 +37,14 @@ TRAITS: dict[str, tuple[str, str]] = {
     "checkpoint_overrides_cache_flag": (ATTENTION, r"if kv_cache_scheme is not None: kv_cache_dtype ="),
     "e5m2_with_plain_compressed_tensors": (ATTENTION, r"not isinstance\( ?quant_method, CompressedTensorsKVCache"),
     "packed_cache_sets_flash_attn_2": ("engine/arg_utils.py", r"attention_config\.flash_attn_version = 2"),
+    "turboquant_passes_for_unquantized": (
+        "v1/kv_cache_interface.py",
+        r"def get_kv_quant_mode.{0,300}int4_per_token_head(?:(?!turboquant).)*?return KVQuantMode\.NONE",
+    ),
     # Drafters: the config.
     "dashes_in_speculative_keys": ("engine/arg_utils.py", r'k\.replace\("-", "_"\): v for k, v in self\.specul'),
     "speculators_merge_flag": ("transformers_utils/config.py", r"speculative_config\.update\(vllm_speculative"),
-    "mtp_needs_token_count": (SPECULATIVE, r'self\.method = "mtp".{0,700}?if \(? ?self\.num_speculative_tokens > 1'),
+    "mtp_needs_token_count": (SPECULATIVE, r'(self\.method = "mtp"|adapt_draft_model_config).{0,900}?if \(? ?\w+\.num_speculative_tokens > 1'),
     "mtp_without_token_count": (SPECULATIVE, r"is not None or issubclass\(config_cls, DraftModelSpeculatorConfig"),
     "gemma4_assistants": ("config/speculative.py", r'"gemma4_assistant"'),
     "dspark_tokens_from_block": (SPECULATIVE, r"\.num_speculative_tokens = block_size"),
@@ -72,4 +77,11 @@ TRAITS: dict[str, tuple[str, str]] = {
 SOURCE_LISTS: dict[str, tuple[str, str]] = {
     "image_attention_types": (f"config/model.py {CONVERTOR}", r"MM_PREFIX_LM_MODELS = \(([^)]*)\)"),
     "hidden_state_targets": ("config/speculative.py", r"aux_hidden_states_supported = \[([^]]*)\]"),
+}
+
+# Registries: the file, and the dictionary whose keys are the names.
+SOURCE_KEYS: dict[str, tuple[str, str]] = {
+    "tool-call-parser": ("tool_parsers/__init__.py", "_TOOL_PARSERS_TO_REGISTER"),
+    "reasoning-parser": ("reasoning/__init__.py", "_REASONING_PARSERS_TO_REGISTER"),
+    "load-format": ("model_executor/model_loader/__init__.py", "_LOAD_FORMAT_TO_MODEL_LOADER"),
 }

@@ -90,8 +90,10 @@ std::vector<Move> movesForRoom(const Trial& trial, const Finding& shortage, cons
     for (int ranks = 2 * std::max(deployment.tensorParallel, 1); ranks <= std::max(8, deployment.gpus); ranks *= 2) {
         addTensorParallel(moves, trial, ranks);
     }
-    addCheckpoints(moves, trial, catalog, deployment.model->spec.quantization.bits - 1);
-    if (deployment.quantization.empty() && catalog.checkpointsLike(deployment.model->id).size() <= 1) {
+    addCheckpoints(moves, trial, catalog, deployment.model->spec.quantization.bits);
+    if (deployment.quantization.empty() &&
+        std::ranges::none_of(catalog.checkpointsLike(deployment.model->id),
+                             [](const auto& other) { return other->spec.quantization.bits == 8; })) {
         moves.push_back({"checkpoint",
                          40,
                          "quantize the weights to FP8 on load",

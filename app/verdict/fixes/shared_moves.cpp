@@ -4,15 +4,35 @@
 #include <cmath>
 
 #include "app/verdict/fixes/move.h"
+#include "app/verdict/memory/flags.h"
 #include "app/verdict/stages/refusal.h"
 #include "engine/support/text.h"
 
 namespace headcheck {
 
+namespace {
+
+/// For automatic tool calls without a parser. `drop` turns them off.
+Move toolCallMove(const Deployment& deployment, const Change& drop) {
+    if (deployment.model->spec.family == Family::Gemma4 && deployment.release->lists("tool-call-parser", "gemma4")) {
+        return {"text", 0, "add --tool-call-parser gemma4", "", {Change::setFlag("tool-call-parser", "gemma4")}};
+    }
+    return {"text",
+            0,
+            drop.describe(),
+            "You lose automatic tool calls, unless you name the model's --tool-call-parser instead.",
+            {drop}};
+}
+
+}  // namespace
+
 std::vector<Move> mendingMoves(const Trial& trial) {
     for (const Problem& problem : trial.setup.problems) {
         if (problem.mend) {
             const Change& mend = *problem.mend;
+            if (mend.name == "enable-auto-tool-choice") {
+                return {toolCallMove(trial.deployment, mend)};
+            }
             const bool wholeJson = mend.kind == Change::Kind::Flag && mend.path.empty() && mend.value.is_object();
             return {{"text",
                      0,
@@ -108,7 +128,10 @@ void addSequences(std::vector<Move>& moves, const Trial& trial, int sequences) {
 
 void addTensorParallel(std::vector<Move>& moves, const Trial& trial, int ranks) {
     const Deployment& deployment = trial.deployment;
-    const bool moreGpus = ranks > deployment.gpus;
+    const double copies = std::max(numberOr(deployment, "pipeline-parallel-size", 1), 1.0) *
+                          std::max(numberOr(deployment, "data-parallel-size", 1), 1.0);
+    const auto used = static_cast<int>(std::min(ranks * copies, 1e6));
+    const bool moreGpus = used > deployment.gpus;
     if (ranks < 1 || (ranks == deployment.tensorParallel && !moreGpus)) {
         return;
     }
@@ -118,14 +141,14 @@ void addTensorParallel(std::vector<Move>& moves, const Trial& trial, int ranks) 
               "",
               {Change::setFlag("tensor-parallel-size", ranks)}};
     if (moreGpus) {
-        move.loss = 60 + 10.0 * ranks / std::max(deployment.gpus, 1);
-        move.cost = fmt::format("It takes {} GPUs, not {}.", ranks, deployment.gpus);
-        move.changes.push_back(Change::setGpuCount(ranks));
+        move.loss = 60 + 10.0 * used / std::max(deployment.gpus, 1);
+        move.cost = fmt::format("It takes {} GPUs, not {}.", used, deployment.gpus);
+        move.changes.push_back(Change::setGpuCount(used));
     } else if (ranks < std::min(deployment.tensorParallel, deployment.gpus)) {
         move.loss = 14 + 4.0 * deployment.tensorParallel / ranks;
-        move.cost = fmt::format("Only {} of the {} GPUs {} used.", ranks, deployment.gpus, ranks == 1 ? "is" : "are");
+        move.cost = fmt::format("Only {} of the {} GPUs {} used.", used, deployment.gpus, used == 1 ? "is" : "are");
     } else if (ranks > deployment.tensorParallel) {
-        move.cost = fmt::format("It uses {} of your {} GPUs.", ranks, deployment.gpus);
+        move.cost = fmt::format("It uses {} of your {} GPUs.", used, deployment.gpus);
     }
     move.phrase = ranks == 1 ? "run on one GPU" : move.phrase;
     moves.push_back(std::move(move));

@@ -40,6 +40,9 @@ public:
                  "With the hybrid cache manager off, all layers must share one block table, and these cannot.",
                  release_.message("kv_not_unified"), "disable-hybrid-kv-cache-manager");
         }
+        if (!deployment_.hybridKvCacheManager && layout_.failures.empty()) {
+            checkWindows();
+        }
         if (sharesOneTable() || !unifyPages()) {
             addSingleGroup();
         } else {
@@ -89,6 +92,19 @@ private:
             }
         }
         return sharesOneTable();
+    }
+
+    /// Sliding layers that keep every token still have their window, and a group has one.
+    void checkWindows() {
+        const int widest = std::ranges::max(layers_, {}, &CacheLayers::window).window();
+        const auto error = release_.message("kv_windows_differ");
+        if (error && std::ranges::any_of(layers_, [&](const CacheLayers& each) {
+                return each.window() > 0 && each.window() != widest;
+            })) {
+            fail("cache-not-unified", "The layers need the hybrid cache manager",
+                 "With the hybrid cache manager off, all sliding layers must have one window, and these differ.", error,
+                 "disable-hybrid-kv-cache-manager");
+        }
     }
 
     bool canPad(const CacheLayers& layers) const {

@@ -7,17 +7,13 @@
 #include "app/catalog/model.h"
 #include "app/verdict/memory/kernel_blocks.h"
 #include "app/verdict/memory/page_sizes.h"
+#include "app/verdict/model_facts.h"
 #include "engine/model/config_view.h"
 
 namespace headcheck {
 namespace {
 
 using CacheKind = CacheGroup::Kind;
-
-bool isHybrid(const ModelSpec& model) {
-    return std::ranges::any_of(model.layers,
-                               [](const LayerSpec& layer) { return layer.type == AttentionType::Linear; });
-}
 
 CacheLayers attentionLayers(const Deployment& deployment, const LayerVerdict& row, std::string_view cacheType,
                             int count) {
@@ -91,7 +87,7 @@ std::int64_t hybridBlock(const Deployment& deployment, const std::vector<KernelB
     const Release& release = *deployment.release;
     std::int64_t step =
         release.has("hybrid_block_for_backend") ? std::max(backends.front().smallest(), block) : kDefaultBlockTokens;
-    if (checkpointsStates(deployment)) {
+    if (checkpointsStates(deployment) && deployment.model->spec.linearAttention) {
         constexpr std::int64_t kCheckpointTokens = 64;
         step = std::lcm(step, kCheckpointTokens);
     }
@@ -154,8 +150,7 @@ std::int64_t growForSkippedLayers(const Deployment& deployment, const Verdict& v
 
 CacheLayers recurrentLayers(const Deployment& deployment, std::int64_t block, std::int64_t attentionPage) {
     CacheLayers layers{.kind = CacheKind::State};
-    layers.count =
-        static_cast<int>(std::ranges::count(deployment.model->spec.layers, AttentionType::Linear, &LayerSpec::type));
+    layers.count = recurrentLayerCount(deployment.model->spec);
     layers.stateBytes = recurrentStateBytes(deployment);
     layers.stateBlocks = (deployment.prefixCaching ? 2 : 1) + (checkpointsStates(deployment) ? 1 : 0) +
                          (deployment.speculation ? std::max(deployment.speculation->tokens, 0) : 0);
@@ -172,7 +167,7 @@ std::vector<CacheLayers> cacheLayersOf(const Deployment& deployment, const Verdi
         addRow(all, deployment, row);
     }
     std::erase_if(all, [](const CacheLayers& layers) { return layers.count == 0 || layers.tokenBytes <= 0; });
-    const bool hybrid = isHybrid(deployment.model->spec) && recurrentStateBytes(deployment) > 0;
+    const bool hybrid = hasRecurrentLayers(deployment.model->spec) && recurrentStateBytes(deployment) > 0;
     if (all.empty()) {
         return hybrid ? std::vector{recurrentLayers(deployment, kDefaultBlockTokens, 0)} : all;
     }

@@ -67,17 +67,24 @@ std::int64_t recurrentStateBytes(const Deployment& deployment) {
         channels = 2 * linear->keyHeads * linear->keyHeadSize + linear->valueHeads * linear->valueHeadSize;
         width = linear->convolutionWidth;
         state = std::int64_t{linear->valueHeads} * linear->valueHeadSize * linear->keyHeadSize;
-    } else {  // Mamba-2
+    } else if (config.has("conv_L_cache")) {  // A short convolution and nothing else.
+        channels = config.count({"conv_dim"}, kMaxWidth, model.hiddenSize);
+        width = config.count({"conv_L_cache"}, kMaxHeadSize);
+    } else {  // Mamba-2, whose groups are copied where there are fewer than GPUs.
         const std::int64_t inner = config.count({"mamba_num_heads", "mamba_n_heads"}, kMaxHeads) *
                                    config.count({"mamba_head_dim", "mamba_d_head"}, kMaxHeadSize, 64);
         const std::int64_t size = config.count({"ssm_state_size", "mamba_d_state"}, kMaxHeadSize);
-        channels = inner + 2 * size * config.count({"n_groups", "mamba_n_groups"}, kMaxHeads, 1);
+        channels =
+            inner +
+            2 * size * std::max(config.count({"n_groups", "mamba_n_groups"}, kMaxHeads, 1), deployment.tensorParallel);
         width = config.count({"conv_kernel", "mamba_d_conv"}, kMaxHeadSize, 4);
         state = inner * size;
     }
     const std::string convolutionType = choiceOr(deployment, "mamba-cache-dtype", deployment.dtype);
-    const std::string stateType = choiceOr(deployment, "mamba-ssm-cache-dtype",
-                                           config.text({"mamba_ssm_dtype", "mamba_ssm_cache_dtype"}, convolutionType));
+    const bool wide = model.textModelType == "nemotron_h";
+    const std::string stateType =
+        choiceOr(deployment, "mamba-ssm-cache-dtype",
+                 config.text({"mamba_ssm_dtype", "mamba_ssm_cache_dtype"}, wide ? "float32" : convolutionType));
     const std::int64_t drafts = deployment.speculation ? std::max(deployment.speculation->tokens, 0) : 0;
     const int ranks = std::max(deployment.tensorParallel, 1);
     return channels / ranks * (std::max<std::int64_t>(width, 1) - 1 + drafts) * elementBytes(convolutionType) +
@@ -86,8 +93,12 @@ std::int64_t recurrentStateBytes(const Deployment& deployment) {
 
 bool checkpointsStates(const Deployment& deployment) {
     const auto& linear = deployment.model->spec.linearAttention;
-    if (!deployment.prefixCaching || !linear) {
+    if (!deployment.prefixCaching) {
         return false;
+    }
+    if (!linear) {
+        return !deployment.model->spec.textConfig().contains("conv_L_cache") &&
+               deployment.release->has("state_checkpoints_mamba2");
     }
     const int capability = deployment.gpu.capability;
     const bool flashInferPrefill = choiceOr(deployment, "gdn-prefill-backend", "flashinfer") == "flashinfer" &&

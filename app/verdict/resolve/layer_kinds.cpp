@@ -75,6 +75,16 @@ void addLayer(LayerKind& kind, int index, bool sharesCache, bool plainCache) {
     }
 }
 
+/// vLLM expands MiniCPM3's latent into ordinary keys and values before it caches them.
+LayerSpec asBuilt(const ModelSpec& model, LayerSpec layer) {
+    if (model.mla && model.modelType == "minicpm3") {
+        layer.type = AttentionType::Full;
+        layer.kvHeads = layer.heads;
+        layer.headSize = model.mla->plainHeadSize + model.mla->rotaryHeadSize;
+    }
+    return layer;
+}
+
 bool attends(const LayerSpec& layer) {
     return layer.type != AttentionType::Linear && layer.type != AttentionType::None;
 }
@@ -90,7 +100,7 @@ void addTargetLayers(const Deployment& deployment, std::vector<LayerKind>& kinds
     const bool nonCausal = deployment.speculation && deployment.speculation->method == "dflash" &&
                            deployment.release->has("dflash_makes_all_non_causal");
     for (int index = 0; index < std::ssize(model.layers); ++index) {
-        if (const LayerSpec& layer = model.layers[index]; attends(layer)) {
+        if (const LayerSpec layer = asBuilt(model, model.layers[index]); attends(layer)) {
             const int window = windows && layer.window > 0 ? layer.window : everywhere;
             LayerKind& kind = kindFor(kinds, false, layer, window, [&] {
                 LayerKind made = kindOfLayer(deployment, model, layer, window);

@@ -41,6 +41,9 @@ int tokensByDefault(const Deployment& deployment, const Speculation& speculation
     if (speculation.method == "suffix") {
         return countOr(loose::member(speculation.config, "suffix_decoding_max_tree_depth"), 24);
     }
+    if (speculation.method == "mtp" && deployment.release->has("mtp_needs_token_count")) {
+        return 0;
+    }
     if (!speculation.drafter) {
         return speculation.method == "mtp" && deployment.release->has("mtp_without_token_count")
                    ? deployment.model->spec.predictionLayers
@@ -49,7 +52,7 @@ int tokensByDefault(const Deployment& deployment, const Speculation& speculation
     if (speculation.method == "dspark" && deployment.release->has("dspark_tokens_from_block")) {
         return countOr(loose::member(speculation.drafter->spec.config(), "block_size"), 0);
     }
-    return speculation.method == "mtp" && !deployment.release->has("mtp_needs_token_count") ? 1 : 0;
+    return speculation.method == "mtp" ? 1 : 0;
 }
 
 }  // namespace

@@ -167,6 +167,9 @@ private:
     Finding about(Refusal refusal, Stage stage, std::string error) const {
         Finding finding = blockerOf(std::move(refusal), stage, std::move(error));
         finding.layer = kind_.key;
+        if (deployment_.blockSize && containsText(finding.error, "block_size not supported")) {
+            finding.flags.emplace_back("block-size");
+        }
         return finding;
     }
 
@@ -251,7 +254,7 @@ std::vector<std::string> backendColumns(const Deployment& deployment) {
     }
     const bool mla = std::ranges::any_of(deployment.layerKinds, &LayerKind::mla);
     for (const std::string& name : release.list("backends")) {
-        if (containsText(name, "MLA") == mla && name != "NO_ATTENTION" &&
+        if (containsText(name, "MLA") == mla && name != "NO_ATTENTION" && !holdsName(columns, name) &&
             release.table("refusals." + name) != nullptr) {
             add(name);
         }

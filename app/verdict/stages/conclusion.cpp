@@ -77,7 +77,11 @@ void conclude(const Deployment& deployment, Verdict& verdict) {
                                        midSentence(doubt->title));
     } else {
         verdict.outcome = Outcome::Starts;
-        verdict.headline = fmt::format("{} starts{}.", release, whatRuns(verdict));
+        const std::optional<MemoryPlan>& memory = verdict.memory;
+        const char* proviso = !memory || memory->fit != MemoryPlan::Fit::Uncertain ? ""
+                              : memory->probablyFits ? ", if memory suffices, which is likely"
+                                                     : ", but only if memory suffices, which is unlikely";
+        verdict.headline = fmt::format("{} starts{}{}.", release, whatRuns(verdict), proviso);
     }
 }
 

@@ -28,7 +28,10 @@ bool checkDrafterFields(const Deployment& deployment, const Speculation& specula
     if (!tokens.is_null() && countOr(tokens, 0) == 0) {
         complain("num_speculative_tokens",
                  loose::integer(tokens) ? "num_speculative_tokens Input should be greater than 0"
-                                        : "num_speculative_tokens Input should be a valid integer",
+                                        : std::string("num_speculative_tokens Input should be a valid integer") +
+                                              (tokens.is_string()   ? ", unable to parse string as an integer"
+                                               : tokens.is_number() ? ", got a number with a fractional part"
+                                                                    : ""),
                  "draft length " + dumpJson(tokens));
     }
     const Json& method = loose::member(speculation.config, "method");
@@ -70,7 +73,8 @@ void refuseMissingLength(const Speculation& speculation, const Release& release,
             " The drafter's config proposes {}, but vLLM reads that only when the drafter is given as the model.",
             drafter->speculativeTokens);
     }
-    if (speculation.drafter && speculation.method == "mtp" && release.has("mtp_needs_token_count")) {
+    if ((speculation.drafter || release.has("mtp_without_token_count")) && speculation.method == "mtp" &&
+        release.has("mtp_needs_token_count")) {
         refuse.withError(std::move(refusal), "TypeError: '>' not supported between instances of 'NoneType' and 'int'");
     } else {
         refuse(std::move(refusal), speculation.drafter ? "draft_tokens_missing" : "draft_tokens_required");

@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "app/catalog/model.h"
@@ -80,6 +82,29 @@ void checkBackendName(const Deployment& deployment, Verdict& verdict) {
                              ? validationError("AttentionConfig", {unknownBackendComplaint(release, "backend", name)})
                              : unknownBackendError(release, name));
     }
+}
+
+/// Flags whose values the parser takes unseen, and vLLM looks up later.
+void checkRegisteredNames(const Deployment& deployment, Verdict& verdict) {
+    const Release& release = *deployment.release;
+    const auto check = [&](const std::string& flag, std::string_view plugin, Stage stage, std::string_view message) {
+        const std::string name = loose::text(deployment.arg(flag));
+        if (name.empty() || release.lists(flag, name) || !release.namedLists.contains(flag) ||
+            !deployment.arg(plugin).is_null()) {
+            return;
+        }
+        const std::vector<std::string> names = release.list(flag);
+        Refuser(release, verdict, stage)({"name-unknown",
+                                          fmt::format("vLLM {} has no --{} {}", release.version, flag, name),
+                                          "The name is misspelt, or belongs to another release or to a plugin.",
+                                          {flag}},
+                                         message, name, fmt::format("{}", fmt::join(names, ",")));
+    };
+    if (deployment.arg("enable-auto-tool-choice") == true) {
+        check("tool-call-parser", "tool-parser-plugin", Stage::Arguments, "unknown_tool_parser");
+    }
+    check("reasoning-parser", "reasoning-parser-plugin", Stage::Arguments, "unknown_reasoning_parser");
+    check("load-format", "", Stage::Model, "unknown_load_format");
 }
 
 void checkQuantizationNeeds(const Deployment& deployment, const Refuser& refuse) {
@@ -193,6 +218,7 @@ void checkEngineConfig(const Deployment& deployment, Verdict& verdict) {
     checkScheduler(deployment, Refuser(release, verdict, Stage::Config, "SchedulerConfig"));
     checkAttentionConfig(deployment, verdict);
     checkBackendName(deployment, verdict);
+    checkRegisteredNames(deployment, verdict);
 
     const Refuser refuse(release, verdict, Stage::Config, "VllmConfig");
     checkCacheSettings(deployment, refuse);

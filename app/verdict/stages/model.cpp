@@ -135,6 +135,21 @@ void checkTiedHead(const Deployment& deployment, const Refuser& refuse) {
     }
 }
 
+/// A release from before Gemma-4's assistants hands one to Transformers, as it would any model that it does not know.
+void checkAssistantAsDraftModel(const Deployment& deployment, const Refuser& refuse) {
+    const std::optional<Speculation>& speculation = deployment.speculation;
+    if (speculation && speculation->method == "draft_model" && speculation->drafter &&
+        speculation->drafter->spec.modelType == "gemma4_assistant") {
+        refuse.withError(
+            {"draft-method-unsupported",
+             fmt::format("vLLM {} cannot build this drafter", deployment.release->version),
+             "Gemma-4's assistants came with a later release.",
+             {"speculative-config"}},
+            "ValueError: Unrecognized configuration class <class 'transformers.models.gemma4_assistant."
+            "configuration_gemma4_assistant.Gemma4AssistantConfig'> for this kind of AutoModel: AutoModel.");
+    }
+}
+
 }  // namespace
 
 void buildModel(const Deployment& deployment, Verdict& verdict) {
@@ -143,6 +158,7 @@ void buildModel(const Deployment& deployment, Verdict& verdict) {
     checkWorker(deployment, refuse);
     buildLayers(deployment, deployment.model->spec, false, columns, verdict);
     checkTiedHead(deployment, refuse);
+    checkAssistantAsDraftModel(deployment, refuse);
     if (!deployment.speculation || !buildsDrafter(deployment)) {
         return;
     }

@@ -28,38 +28,52 @@ std::string flagOfModel(const ModelSpec& model) {
     return model.drafter ? "speculative-config.model" : "model";
 }
 
+/// For a count below 1. A count that the operator left out is capped by the others, and so turns bad with them.
+std::string rangeError(const Deployment& deployment, std::string_view flag) {
+    const auto complaint = [](std::string_view name) {
+        return replaceAll(name, "-", "_") + " Input should be greater than or equal to 1";
+    };
+    if (flag == "block-size") {
+        return validationError("CacheConfig", {"block_size Input should be greater than 0"});
+    }
+    if (flag == "tensor-parallel-size") {
+        return validationError("ParallelConfig", {complaint(flag)});
+    }
+    if (flag == "max-model-len" && deployment.arg(flag) < 0) {
+        return validationError("ModelConfig", {"max_model_len Input should be greater than or equal to -1"});
+    }
+    if (flag == "max-model-len" && deployment.release->has("context_must_be_positive")) {
+        const std::string error = deployment.release->message("context_not_positive", {"int", "0"}).value_or("");
+        return validationError("ModelConfig", {replaceAll(error, "ValueError: ", "Value error, ")});
+    }
+    std::vector<std::string> complaints;
+    for (const char* name : {"max-num-batched-tokens", "max-num-seqs"}) {
+        if (countOr(deployment.arg(name), 0) == 0) {
+            complaints.push_back(complaint(name));
+        }
+    }
+    return validationError("SchedulerConfig", complaints);
+}
+
 void checkRanges(const Deployment& deployment, Verdict& verdict) {
-    struct Range {
-        std::string_view flag;
-        std::string_view configClass;
-        std::string_view complaint;
+    const auto refuse = [&](const std::string& flag, std::string_view allowed, std::string error) {
+        verdict.add(blockerOf({"value-out-of-range",
+                               fmt::format("--{} is out of range", flag),
+                               fmt::format("It is {}, and must be {}.", dumpJson(deployment.arg(flag)), allowed),
+                               {flag}},
+                              Stage::Config, std::move(error)));
     };
-    constexpr std::string_view kFromOne = "Input should be greater than or equal to 1";
-    constexpr std::array kCounts{Range{"block-size", "CacheConfig", "Input should be greater than 0"},
-                                 Range{"tensor-parallel-size", "ParallelConfig", kFromOne},
-                                 Range{"max-num-batched-tokens", "SchedulerConfig", kFromOne},
-                                 Range{"max-num-seqs", "SchedulerConfig", kFromOne},
-                                 Range{"max-model-len", "ModelConfig", "Input should be greater than or equal to -1"}};
-    const auto refuse = [&](const Range& range, std::string_view allowed) {
-        const std::string flag(range.flag);
-        verdict.add(blockerOf(
-            {"value-out-of-range",
-             fmt::format("--{} is out of range", flag),
-             fmt::format("It is {}, and must be {}.", dumpJson(deployment.arg(flag)), allowed),
-             {flag}},
-            Stage::Config,
-            validationError(range.configClass, {fmt::format("{} {}", replaceAll(flag, "-", "_"), range.complaint)})));
-    };
-    for (const Range& range : kCounts) {
-        const Json& value = deployment.arg(range.flag);
-        if (value.is_number() && value < 1 && (range.flag != "max-model-len" || !deployment.fitMaxModelLen)) {
-            refuse(range, "at least 1");
+    for (const std::string flag :
+         {"block-size", "tensor-parallel-size", "max-num-batched-tokens", "max-num-seqs", "max-model-len"}) {
+        const Json& value = deployment.arg(flag);
+        if (value.is_number() && value < 1 && (flag != "max-model-len" || !deployment.fitMaxModelLen)) {
+            refuse(flag, "at least 1", rangeError(deployment, flag));
         }
     }
     if (const Json& share = deployment.arg("gpu-memory-utilization"); share.is_number() && (share <= 0 || share > 1)) {
-        refuse({"gpu-memory-utilization", "CacheConfig",
-                share > 1 ? "Input should be less than or equal to 1" : "Input should be greater than 0"},
-               "a share above 0 and up to 1, such as 0.9");
+        const std::string bound = share > 1 ? "less than or equal to 1" : "greater than 0";
+        refuse("gpu-memory-utilization", "a share above 0 and up to 1, such as 0.9",
+               validationError("CacheConfig", {"gpu_memory_utilization Input should be " + bound}));
     }
 }
 
@@ -141,6 +155,32 @@ void checkQuantizationName(const Deployment& deployment, const Refuser& refuse) 
     }
 }
 
+void checkGpuCount(const Deployment& deployment, Verdict& verdict) {
+    const int needed = worldSizeOf(deployment);
+    if (needed <= deployment.gpus || countOr(deployment.arg("nnodes"), 1) > 1) {
+        return;
+    }
+    Refusal refusal{"too-few-gpus",
+                    fmt::format("It needs {} GPUs, and has {}", needed, deployment.gpus),
+                    "Each rank of tensor and pipeline parallelism takes a GPU of its own.",
+                    {"tensor-parallel-size", "pipeline-parallel-size"}};
+    const Json& executor = deployment.arg("distributed-executor-backend");
+    if (executor.is_null()) {
+        Refuser(*deployment.release, verdict, Stage::Config, "ParallelConfig")(std::move(refusal), "too_few_gpus",
+                                                                               needed, deployment.gpus);
+    } else if (executor == "mp") {  // The worker without a GPU finds out.
+        verdict.add(blockerOf(std::move(refusal), Stage::Model, "AssertionError"));
+    } else {
+        verdict.add(
+            {.id = "not-modelled",
+             .severity = Severity::Warning,
+             .title = "Serving on several machines is not modelled",
+             .explanation = refusal.title + " here. Headcheck takes the others to be like these, on other machines.",
+             .flags = {"distributed-executor-backend"},
+             .leavesUnknown = true});
+    }
+}
+
 }  // namespace
 
 bool checkModelType(const Deployment& deployment, const ModelSpec& model, const Refuser& refuse) {
@@ -154,12 +194,13 @@ bool checkModelType(const Deployment& deployment, const ModelSpec& model, const 
         return true;
     }
     if (model.config().contains("auto_map")) {
-        refuse.withError(
-            {"remote-code-needed",
-             "The model needs --trust-remote-code",
-             "Its config class is in the checkpoint's own Python files.",
-             {"trust-remote-code"}},
-            "ValueError: The repository contains custom code which must be executed to correctly load the model.");
+        refuse.withError({"remote-code-needed",
+                          "The model needs --trust-remote-code",
+                          "Its config class is in the checkpoint's own Python files.",
+                          {"trust-remote-code"}},
+                         fmt::format("ValueError: The repository {} contains custom code which must be executed to "
+                                     "correctly load the model.",
+                                     model.drafter ? deployment.drafterName : deployment.modelName));
         return false;
     }
     refuse.withError(
@@ -254,16 +295,7 @@ void checkModelConfig(const Deployment& deployment, Verdict& verdict) {
                       {"kv-cache-dtype"}},
                      "packed_cache_on_hybrid");
     }
-    const int needed = worldSizeOf(deployment);
-    if (needed > deployment.gpus && countOr(deployment.arg("nnodes"), 1) == 1 &&
-        deployment.arg("distributed-executor-backend").is_null()) {
-        Refuser(release, verdict, Stage::Config, "ParallelConfig")(
-            {"too-few-gpus",
-             fmt::format("It needs {} GPUs, and has {}", needed, deployment.gpus),
-             "Each rank of tensor and pipeline parallelism takes a GPU of its own.",
-             {"tensor-parallel-size"}},
-            "too_few_gpus", needed, deployment.gpus);
-    }
+    checkGpuCount(deployment, verdict);
 }
 
 }  // namespace headcheck

@@ -2,6 +2,7 @@
 
 #include "app/catalog/model.h"
 #include "app/verdict/backend_facts.h"
+#include "app/verdict/loose_json.h"
 #include "app/verdict/model_facts.h"
 #include "app/verdict/stages/refusal.h"
 #include "app/verdict/stages/stages.h"
@@ -37,6 +38,18 @@ bool isTurnedOn(const Json& value) {
            value != "generate" && value != "none";
 }
 
+/// The pairs of a kernel and experts' weights that recordings show vLLM to take.
+bool takesExpertKernel(const Deployment& deployment) {
+    const Json& kernel = deployment.arg("moe-backend");
+    const ModelSpec& model = deployment.model->spec;
+    const int capability = deployment.gpu.capability;
+    if (model.experts.count == 0 || (kernel == "triton" && deployment.quantization.empty())) {
+        return true;
+    }
+    return model.quantization.encoding == WeightEncoding::Nvfp4 &&
+           ((kernel == "marlin" && capability >= 80) || (kernel == "cutlass" && capability >= 100));
+}
+
 void addNotModelled(Verdict& verdict, std::string_view what, const std::string& flag, bool decisive) {
     verdict.add(
         {.id = "not-modelled",
@@ -56,8 +69,16 @@ void noteWhatIsNotModelled(const Deployment& deployment, Verdict& verdict) {
     const Release& release = *deployment.release;
     for (const Unmodelled& each : kUnmodelledFlags) {
         if (isTurnedOn(deployment.arg(each.flag))) {
-            addNotModelled(verdict, each.what, each.flag, each.decisive);
+            const bool harmless = std::string_view(each.flag) == "moe-backend" && takesExpertKernel(deployment);
+            addNotModelled(verdict, each.what, each.flag, each.decisive && !harmless);
         }
+    }
+    if (!loose::member(deployment.model->spec.textConfig(), "attention_chunk_size").is_null()) {
+        verdict.add({.id = "not-modelled",
+                     .severity = Severity::Note,
+                     .title = "Attention in chunks is not modelled",
+                     .explanation = "Layers that attend within chunks are taken for sliding ones, so the cache's "
+                                    "figures are a little off."});
     }
     if (deployment.variable("VLLM_BATCH_INVARIANT") == "1") {
         addNotModelled(verdict, "Batch invariance", "VLLM_BATCH_INVARIANT", true);

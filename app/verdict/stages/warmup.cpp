@@ -125,10 +125,15 @@ void checkSharedLayers(const Deployment& deployment, const Refuser& refuse) {
 }  // namespace
 
 std::string builderError(const Deployment& deployment, const LayerKind& kind, const std::string& backend) {
+    const Release& release = *deployment.release;
+    if (backend == "TURBOQUANT" && release.has("turboquant_passes_for_unquantized") &&
+        (deployment.runner == Runner::V1 || kind.window > 0)) {  // V2 makes an exception for full layers.
+        const char* presets = "turboquant_k8v4, turboquant_4bit_nc, turboquant_k3v4_nc, turboquant_3bit_nc";
+        return release.message("turboquant_unknown_type", {"'auto'", presets}).value_or("");
+    }
     if (backend != "FLASHINFER") {
         return "";
     }
-    const Release& release = *deployment.release;
     const int capability = deployment.gpu.capability;
     std::optional<std::string> error;
     if (kind.kvCacheDtype == "nvfp4") {

@@ -106,6 +106,29 @@ private slots:
         QVERIFY(std::abs(plan.cacheBytes.low - 3 * kGib - 0.02 * plan.totalBytes) < 1e3);
     }
 
+    void sizesTheGpuOfALogThatNamesNone() {
+        const Check logged = test::checkText(
+            "INFO [utils.py:233] non-default args: {'model': 'Qwen/Qwen3-8B', 'max_model_len': 8192}\n"
+            "INFO [gpu_model_runner.py:1] Model loading took 15.27 GiB memory and 3 seconds\n"
+            "INFO [gpu_worker.py:1] Available KV cache memory: 4.6 GiB\n",
+            {.vllm = "0.26.0"});
+        QCOMPARE(logged.deployment.gpu.shortName(), "RTX 4090");
+        QCOMPARE(test::severityOf(logged.verdict, "gpu-assumed"), "note");
+        QVERIFY(logged.verdict.memory->parts[1].bytes.likely < 2 * kGib);
+    }
+
+    /// R24's source measured about 267,000 tokens at this utilization, which is 11.36 GiB.
+    void boundsWhatTwo3090sHeld() {
+        const MemoryPlan plan =
+            *test::checkText(
+                 "vllm serve cyankiwi/gemma-4-31B-it-AWQ-4bit -tp 2 --kv-cache-dtype int8_per_token_head "
+                 "--gpu-memory-utilization 0.965 --max-num-batched-tokens 4096 --max-num-seqs 4",
+                 {.vllm = "0.24.0", .gpu = "3090", .gpus = 2})
+                 .verdict.memory;
+        QVERIFY(plan.cacheBytes.low < 11.36 * kGib && 11.36 * kGib < plan.cacheBytes.high);
+        QVERIFY(plan.cacheBytes.likely > 10.5 * kGib);
+    }
+
     void neverSaysThatALoggedFailureStarts() {
         const Verdict verdict = test::checkText(
                                     "INFO [utils.py:233] non-default args: {'model': 'Qwen/Qwen3-8B'}\n"

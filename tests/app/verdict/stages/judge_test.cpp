@@ -64,6 +64,55 @@ private slots:
         }
     }
 
+    void headlineNamesTheCause() {
+        VERIFY_CONTAINS(verdictOf("google/gemma-4-31B-it --attention-backend FLASHINFER", "0.19.1").headline,
+                        "FLASHINFER refuses the 10 full layers (head_size not supported).");
+    }
+
+    void doesNotSayStartsLightly_data() {
+        QTest::addColumn<QString>("words");
+        QTest::addColumn<QString>("version");
+        QTest::addColumn<QString>("headline");
+        const QString gemma = "google/gemma-4-31B-it --max-model-len 8192 ";
+        QTest::newRow("another model's drafter")
+            << gemma + R"(-sc '{"model":"google/gemma-4-E4B-it-assistant","num_speculative_tokens":2}')" << "0.35.0"
+            << "will not start: the drafter was made for another model";
+        QTest::newRow("tool parser") << gemma + "--enable-auto-tool-choice --tool-call-parser gemma-4" << "0.26.0"
+                                     << "has no --tool-call-parser gemma-4";
+        QTest::newRow("reasoning parser")
+            << gemma + "--reasoning-parser gemma" << "0.35.0" << "has no --reasoning-parser gemma";
+        QTest::newRow("right parser") << gemma + "--reasoning-parser gemma4 --load-format safetensors" << "0.19.1"
+                                      << "0.19.1 starts";
+        QTest::newRow("mp") << gemma + "-tp 2 --distributed-executor-backend mp" << "0.26.0" << "it needs 2 GPUs";
+        QTest::newRow("ray") << gemma + "-tp 2 --distributed-executor-backend ray" << "0.26.0" << "cannot tell";
+        QTest::newRow("guessed format") << "/models/gemma-4-31B-it-AWQ --quantization awq" << "0.26.0" << "cannot tell";
+        QTest::newRow("unrecorded flags") << gemma + "--swap-space 4" << "0.11.0" << "cannot tell";
+        QTest::newRow("no tags") << gemma << "0.1.dev20051" << "cannot tell";
+    }
+
+    void doesNotSayStartsLightly() {
+        QFETCH(QString, words);
+        QFETCH(QString, version);
+        QFETCH(QString, headline);
+        VERIFY_CONTAINS(verdictOf(words.toStdString(), version.toStdString()).headline, headline.toStdString());
+    }
+
+    void takesNoNameForAnotherSize() {
+        QCOMPARE(catalog_.model("/models/Qwen3-32B")->spec.quantization.bits, 16);
+        QCOMPARE(catalog_.gpu("5060").gpu.shortName(), "RTX 5060");
+        QVERIFY_THROWS_EXCEPTION(InputError, catalog_.gpu("RTX 4070 mobile"));
+    }
+
+    void takesDeepGemmFromAnImage() {
+        const auto blockersIn = [&](const std::string& launcher) {
+            const Setup setup = readSetup(launcher + " deepseek-ai/DeepSeek-V3.2 -tp 8", catalog_.flagSource(),
+                                          {.vllm = "0.19.1", .gpu = "H200", .gpus = 8});
+            return blockersOf(judge(resolve(setup, catalog_)));
+        };
+        QCOMPARE(blockersIn("vllm serve"), "deep-gemm-missing");
+        QCOMPARE(blockersIn("docker run --gpus all vllm/vllm-openai:v0.19.1"), "");
+    }
+
     void blockersOfAllStagesComeInVllmsOrder() {
         const Verdict verdict = verdictOf(
             "google/gemma-4-31B-it --attention-backend FLASHINFER --max-num-batched-tokens 2048 "
