@@ -44,7 +44,10 @@ TRAITS: dict[str, tuple[str, str]] = {
     # Drafters: the config.
     "dashes_in_speculative_keys": ("engine/arg_utils.py", r'k\.replace\("-", "_"\): v for k, v in self\.specul'),
     "speculators_merge_flag": ("transformers_utils/config.py", r"speculative_config\.update\(vllm_speculative"),
-    "mtp_needs_token_count": (SPECULATIVE, r'(self\.method = "mtp"|adapt_draft_model_config).{0,900}?if \(? ?\w+\.num_speculative_tokens > 1'),
+    "mtp_needs_token_count": (
+        SPECULATIVE,
+        r'(self\.method = "mtp"|adapt_draft_model_config).{0,900}?if \(? ?\w+\.num_speculative_tokens > 1',
+    ),
     "mtp_without_token_count": (SPECULATIVE, r"is not None or issubclass\(config_cls, DraftModelSpeculatorConfig"),
     "gemma4_assistants": ("config/speculative.py", r'"gemma4_assistant"'),
     "dspark_tokens_from_block": (SPECULATIVE, r"\.num_speculative_tokens = block_size"),
@@ -66,6 +69,11 @@ TRAITS: dict[str, tuple[str, str]] = {
     "wheel_lacks_deep_gemm": ("utils/import_utils.py", r'return _has_module\("deep_gemm"\) def '),
     "expert_fp8_blocks_refined": ("model_executor/layers/quantization/fp8.py", r"weight_scale_refine"),
     "shared_layers_lack_spec": (RUNNERS, r"layer_kv_cache_spec\.kv_cache_specs\[layer_name\]"),
+    "gemma4_experts_use_gelu_tanh": ("model_executor/models/gemma4.py", r'activation="gelu_tanh"'),
+    "cutlass_experts_lack_gelu_tanh": (
+        "model_executor/layers/fused_moe/**/cutlass_moe.py",
+        r"class CutlassExpertsFp4\((?:(?!class ).)*return activation in \[(?:(?!GELU_TANH)[^]])*\]",
+    ),
     "groups_by_head_count": (RUNNERS, r"num_heads_q"),
     "quantized_head_cannot_be_tied": (
         "model_executor/layers/quantization/base_config.py",

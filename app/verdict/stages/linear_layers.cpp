@@ -176,8 +176,20 @@ std::optional<Finding> checkExpertWeights(const Deployment& deployment, const Mo
     if (model.experts.intermediateSize % gpus != 0) {
         return unevenSplit(deployment, "the experts", "AssertionError");
     }
+    const Release& release = *deployment.release;
+    if (deployment.arg("moe-backend") == "cutlass" && model.family == Family::Gemma4 &&
+        model.quantization.encoding == WeightEncoding::Nvfp4 && release.has("gemma4_experts_use_gelu_tanh") &&
+        release.has("cutlass_experts_lack_gelu_tanh")) {
+        return blockerOf({"expert-kernel-refused",
+                          "The CUTLASS kernel lacks the experts' activation",
+                          "Gemma-4's experts use GELU with tanh, which that kernel has only in later releases.",
+                          {"moe-backend"}},
+                         Stage::Model,
+                         "ValueError: NvFp4 MoE backend 'VLLM_CUTLASS' does not support the deployment configuration "
+                         "since kernel does not support MoEActivation.GELU_TANH activation.");
+    }
     const std::int64_t width = model.experts.intermediateSize / gpus;
-    std::optional<std::string> error = expertScalesError(*deployment.release, model, width);
+    std::optional<std::string> error = expertScalesError(release, model, width);
     if (!error || !isQuantized(model, WeightRole::Experts)) {
         return std::nullopt;
     }

@@ -32,8 +32,8 @@ private slots:
             store("headcheck/vllm/0.18.0.json", text);
             const Release release = loadRelease("0.18.0");
             QCOMPARE(release.flags.all().size(), sample["flags"].size());
-            QCOMPARE(release.flag("-tp")->defaultValue, Json(1));
-            QVERIFY(release.flag("port")->serverOnly);
+            QCOMPARE(dumpJson(release.flag("-tp")->defaultValue), "1");
+            QVERIFY(release.flag("--no-enforce-eager")->arity == FlagArity::Toggle);
             QCOMPARE(release.tables.size(), sample["tables"].size());
             for (const auto& [name, message] : sample["messages"].items()) {
                 QCOMPARE(release.messages.at(name), message.get<std::string>());
