@@ -89,6 +89,7 @@ QWidget* AdvicePane::makeSummary() {
     row->addWidget(applyFirst_ = makeButton("Apply", ButtonLook::Primary));
     row->addWidget(unfold);
     firstFix_->setAlignment(Qt::AlignRight);
+    firstFix_->setFont(textFont(12, QFont::Medium));
     applyFirst_->setAccessibleName("Apply the first fix");
     connect(unfold, &QPushButton::clicked, this, &AdvicePane::foldClicked);
     connect(applyFirst_, &QPushButton::clicked, this, [this] { applyFix(0); });

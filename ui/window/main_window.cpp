@@ -240,6 +240,7 @@ void MainWindow::closeEvent(QCloseEvent* event) {
         event->ignore();
         return;
     }
+    engine_.stop();  // Before the widgets go, which takes a while.
     QSettings stored;
     stored.setValue(settings::kFormatKey, settings::kFormat);
     stored.setValue(settings::kGeometry, saveGeometry());
