@@ -1,5 +1,5 @@
 # Gemma-4 with DFlash on two RTX 3090s
-# headcheck: --vllm 0.20.2 --gpu 3090 --gpus 2
+# headcheck: --vllm 0.20.2 --gpu "RTX 3090"
 vllm serve Intel/gemma-4-31B-it-int4-AutoRound \
   --tensor-parallel-size 2 \
   --disable-custom-all-reduce \
