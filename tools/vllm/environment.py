@@ -34,7 +34,8 @@ def python_for(version: str, home: Path) -> Path:
     if not (folder / "bin" / "vllm").exists():
         if not shutil.which("uv"):
             sys.exit("uv is needed to install vLLM: pip install uv")
-        subprocess.run(["uv", "venv", "-q", "--allow-existing", "--python", "3.12", folder], check=True)
+        if subprocess.run(["uv", "venv", "-q", "--allow-existing", "--python", "3.12", folder], check=False).returncode:
+            sys.exit("Python 3.12 is needed: where uv cannot download it, put python3.12 on the PATH")
         excludes = folder / "excludes.txt"
         excludes.write_text("flashinfer-cubin\n")  # gigabytes of kernels that nothing here runs
         packages = [f"vllm=={version}", transformers_for(version)]
