@@ -31,7 +31,8 @@ void addGpuWord(GpuWords& name, std::string word) {
                                                                   "gpu",    "edition", "hbm2",  "hbm2e", "hbm3"};
     const std::size_t digits = std::min(word.find_first_not_of("0123456789"), word.size());
     const std::string rest = word.substr(digits);
-    if (digits == 0 && word == "gb" && !name.words.empty() && parseInteger(name.words.back())) {
+    if (digits == 0 && word == "gb" && !name.words.empty() && name.words.back().size() <= 3 &&
+        parseInteger(name.words.back())) {
         word = name.words.back() + word;
         name.words.pop_back();
         addGpuWord(name, word);

@@ -14,8 +14,8 @@ namespace {
 
 constexpr std::size_t kMostFixes = 5;
 constexpr int kMostMends = 12;
-constexpr SearchLimits kWithDrafter{.trials = 64, .routes = 7};
-constexpr SearchLimits kWithoutDrafter{.trials = 20, .routes = 1};
+constexpr SearchLimits kWithDrafter{.trials = 120, .routes = 7};
+constexpr SearchLimits kWithoutDrafter{.trials = 40, .routes = 1};
 
 bool extend(Route& route, const std::vector<Move>& moves, const Catalog& catalog) {
     const auto trial = moves.empty() ? nullptr : tryChanges(route.trial->setup, moves.front().changes, catalog);

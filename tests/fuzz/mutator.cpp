@@ -10,13 +10,13 @@
 namespace headcheck::fuzz {
 
 std::string withOnePartChanged(std::string text, unsigned seed) {
-    static constexpr std::array kEdges = {"0",          "1",          "2",       "3",
-                                          "7",          "-1",         "0.5",     "1e-300",
-                                          "1e308",      "1024",       "4096",    "8192",
-                                          "16384",      "1048576",    "16777216", "1073741824",
+    static constexpr std::array kEdges = {"0",          "1",           "2",          "3",
+                                          "7",          "-1",          "0.5",        "1e-300",
+                                          "1e308",      "1024",        "4096",       "8192",
+                                          "16384",      "1048576",     "16777216",   "1073741824",
                                           "2147483647", "-2147483648", "4294967296", "9223372036854775807",
-                                          "null",       "true",       "false",   "[]",
-                                          "{}",         "[0]",        "\"\"",    "\"auto\""};
+                                          "null",       "true",        "false",      "[]",
+                                          "{}",         "[0]",         "\"\"",       "\"auto\""};
     static const std::array parts{pasted::Regex(R"((?<![\w.])-?\d[\d.]*+|true|false|null)"),
                                   pasted::Regex(R"re("[^"\n]*+"|\[[^\[\]]*+\]|\{[^{}]*+\})re"),
                                   pasted::Regex(R"re("\w++":(?:[^,\[\]{}]++|\[[^\[\]]*+\]),|[^\s,:]++ ?)re"),

@@ -15,9 +15,6 @@ namespace headcheck {
 namespace {
 
 constexpr std::size_t kMostMoves = 7;
-constexpr int kTrialsAfterAFix = 36;
-constexpr std::int64_t kUsefulContext = 4096;
-constexpr double kLeastShareGained = 0.25;
 constexpr double kLossOfEachMove = 2;
 constexpr double kLossOfTightMemory = 25;
 constexpr double kLossOfNewWarning = 6;
@@ -56,10 +53,7 @@ bool makesProgress(const Verdict& before, const Finding& obstacle, const Verdict
         return std::ranges::any_of(verdict.findings, [&](const Finding& other) { return isSame(finding, other); });
     };
     if (isShortage(obstacle) && isShortage(*next)) {
-        // Where a shorter context would do, many small gains are not worth adding up.
-        const bool shorterFits = before.memory && before.memory->longestSafeContext >= kUsefulContext;
-        const double leastGain = std::max(0.1 * kGib, shorterFits ? kLeastShareGained * shortfallOf(before) : 0);
-        return !has(after, obstacle) || shortfallOf(after) < shortfallOf(before) - leastGain;
+        return !has(after, obstacle) || shortfallOf(after) < shortfallOf(before) - 0.1 * kGib;
     }
     if (isShortage(obstacle)) {  // Another checkpoint may need a small change of its own.
         return move.family == "checkpoint";
@@ -74,11 +68,8 @@ public:
 
     std::vector<Route> run() {
         arrive(start_);
-        takeWaitingSteps();
-        if (found_.empty() && !givesUpDrafter()) {
-            triesEveryRelease_ = true;
-            waiting_ = std::move(passedOver_);
-            takeWaitingSteps();
+        while (!waiting_.empty() && limits_.trials > 0 && std::ssize(found_) < limits_.routes) {
+            take(std::move(waiting_.extract(waiting_.begin()).mapped()));
         }
         found_.insert(found_.end(), tight_.begin(), found_.empty() ? tight_.end() : tight_.begin());
         std::ranges::stable_sort(found_, {}, &Route::loss);
@@ -96,17 +87,6 @@ private:
             found_, [&](const Route& route) { return std::ranges::includes(families, familiesOf(route.moves)); });
     }
 
-    void takeWaitingSteps() {
-        while (!waiting_.empty() && limits_.trials > 0 && std::ssize(found_) < limits_.routes) {
-            auto step = waiting_.extract(waiting_.begin());
-            if (isPassedOver(step.mapped())) {
-                passedOver_.insert(std::move(step));
-            } else {
-                take(std::move(step.mapped()));
-            }
-        }
-    }
-
     void take(Step step) {
         Route route = *step.from;
         route.moves.push_back(std::move(step.move));
@@ -115,9 +95,9 @@ private:
         const Finding& aim = aimOf(before);
         // The nearest release that helps stands for those beyond it, but for one more try.
         int& helpers = helpfulSiblings_[{step.from, move.family}];
-        const std::string attempt = move.phrase + keyOf(aim);
+        const std::string attempt = move.phrase + aim.id + aim.layer + aim.error;
         if (isTooLong(route) || repeatsAFix(familiesOf(route.moves)) || (isReleaseMove(move) && helpers >= 2) ||
-            useless_.contains(attempt) || !isNew(route.moves)) {
+            useless_.contains(attempt) || isPassedOver(move, step.from) || !isNew(route.moves)) {
             return;
         }
         --limits_.trials;
@@ -131,20 +111,17 @@ private:
         }
     }
 
-    static std::string keyOf(const Finding& aim) { return aim.id + aim.layer + aim.error; }
-
-    /// There are many releases, and each must be loaded. So until all else has failed only the two neighbours are
-    /// tried, the first later one that helps as bisection finds it, and the one after that.
-    bool isPassedOver(const Step& step) {
-        if (!isReleaseMove(step.move) || triesEveryRelease_) {
+    /// Loading releases takes most of a search's time. So while nothing else works each is tried, and after that only
+    /// the two neighbours, and the first later one that helps as bisection finds it.
+    bool isPassedOver(const Move& move, const std::shared_ptr<const Route>& from) {
+        if (!isReleaseMove(move) || (found_.empty() && !givesUpDrafter())) {
             return false;
         }
-        const Trial& trial = *step.from->trial;
-        const auto [kept, isFirst] = releasesWorthTrying_.try_emplace(keyOf(aimOf(trial.verdict)));
+        const auto [kept, isFirst] = releasesWorthTrying_.try_emplace(from);
         if (isFirst) {
-            kept->second = releasesWorthTrying(trial);
+            kept->second = releasesWorthTrying(*from->trial);
         }
-        return !kept->second.contains(step.move.phrase);
+        return !kept->second.contains(move.phrase);
     }
 
     bool givesUpDrafter() const { return familiesOf(start_.moves).contains("drafter"); }
@@ -161,13 +138,10 @@ private:
             const auto moved = tryChanges(trial.setup, move.changes, catalog_);
             return !moved || !makesProgress(trial.verdict, aimOf(trial.verdict), moved->verdict, move);
         };
-        auto first = later.begin();
-        if (!later.empty() && fails(later.front())) {
-            first = later.size() > 1 && !fails(later.back()) ? std::partition_point(first + 1, later.end() - 1, fails)
-                                                             : later.end();
-        }
-        for (int taken = 0; taken < 2 && first != later.end(); ++taken, ++first) {
-            phrases.insert(first->phrase);
+        if (!later.empty() && !fails(later.front())) {
+            phrases.insert(later.front().phrase);
+        } else if (later.size() > 1 && !fails(later.back())) {
+            phrases.insert(std::partition_point(later.begin() + 1, later.end() - 1, fails)->phrase);
         }
         return phrases;
     }
@@ -233,9 +207,7 @@ private:
             if (!used.contains(move.family)) {
                 // A dear move is tried early, since it may do alone what many cheap ones cannot; and with a queue of
                 // long routes, short ones go first.
-                // A shorter context is sure to fit, so it does not wait.
-                const double loss = move.family == "context" ? 0 : move.loss;
-                const double turn = 0.5 * (route.loss + loss) + 6 * static_cast<double>(route.moves.size());
+                const double turn = 0.5 * (route.loss + move.loss) + 6 * static_cast<double>(route.moves.size());
                 waiting_.emplace(turn, Step{from, std::move(move)});
             }
         }
@@ -276,7 +248,6 @@ private:
             }
         }
         found_.push_back(std::move(route));
-        limits_.trials = std::min(limits_.trials, kTrialsAfterAFix);
     }
 
     const Route& start_;
@@ -286,9 +257,7 @@ private:
     std::set<std::set<std::string>> tried_;
     std::set<std::string> useless_;  ///< A move that left a refusal as it was will do so on other routes too.
     std::map<std::pair<std::shared_ptr<const Route>, std::string>, int> helpfulSiblings_;
-    std::map<std::string, std::set<std::string>> releasesWorthTrying_;  ///< By what they are to get past.
-    std::multimap<double, Step> passedOver_;
-    bool triesEveryRelease_ = false;
+    std::map<std::shared_ptr<const Route>, std::set<std::string>> releasesWorthTrying_;
     std::vector<Route> found_;
     std::vector<Route> tight_;  ///< The first that probably fits, in case none surely does.
 };

@@ -20,6 +20,7 @@ private slots:
         QTest::addColumn<QString>("name");
         QTest::addColumn<bool>("noted");
         QTest::newRow("3090") << "RTX 3090" << false;
+        QTest::newRow("RTX 3090 24 GB") << "RTX 3090" << false;
         QTest::newRow("rtx3090ti") << "RTX 3090 Ti" << false;
         QTest::newRow("ASUS ROG RTX 4090 24GB") << "RTX 4090" << false;
         QTest::newRow("h100 nvl") << "H100 NVL" << false;

@@ -135,6 +135,7 @@ sys.modules["attention_problem"] = types.SimpleNamespace(Shape=dict, random_inpu
     }
 
     void stopsWhenAsked() {
+        installVllmThat("import time; time.sleep(999)");
         std::stop_source source;
         ProbeOptions stoppable = options_;
         stoppable.stop = source.get_token();

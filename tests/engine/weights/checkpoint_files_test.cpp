@@ -84,7 +84,7 @@ private slots:
             sizes[at] = '1';
         }
         const std::string file = test::safetensorsFile(R"({"a": {"shape": [)" + sizes + "]}}", "");
-        VERIFY_CONTAINS(test::errorOf([&] { readSafetensors(file, "x"); }), "more than the limit of 200000 values");
+        VERIFY_CONTAINS(test::errorOf([&] { readSafetensors(file, "x"); }), "more than the limit of 200,000 values");
     }
 
     void followsTheLinksOfTheHubCache() {
