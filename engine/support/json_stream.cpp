@@ -32,7 +32,7 @@ void requireJsonWithinLimits(std::string_view text, std::string_view source) {
     for (const char* at = text.data(); at < end; ++at) {
         const auto refuse = [&](std::string_view excess, int limit, std::string_view unit) {
             throw InputError(fmt::format("{} {} the limit of {} {}, at line {}", source, excess, withThousands(limit),
-                                         unit, std::count(text.data(), at, '\n') + 1));
+                                         unit, std::ranges::count(text.substr(0, at - text.data()), '\n') + 1));
         };
         if (*at == '"') {
             for (++at; at < end - 1 && *at != '"'; ++at) {
