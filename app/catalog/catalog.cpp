@@ -1,7 +1,6 @@
 #include "app/catalog/catalog.h"
 
 #include <chrono>
-#include <cstdlib>
 #include <exception>
 #include <map>
 #include <mutex>
@@ -13,20 +12,13 @@
 #include "app/catalog/model_names.h"
 #include "app/catalog/release.h"
 #include "engine/support/installation.h"
+#include "engine/support/user_folders.h"
 
 namespace headcheck {
 namespace {
 
 /// Long enough to spare a fix search the hub's time-out again and again, short enough to notice a download.
 constexpr std::chrono::seconds kFailureIsKept{20};
-
-std::filesystem::path ownGpusFile() {
-    const char* config = std::getenv("XDG_CONFIG_HOME");
-    const char* home = std::getenv("HOME");
-    const std::filesystem::path folder =
-        config != nullptr && *config != '\0' ? config : std::string(home != nullptr ? home : "") + "/.config";
-    return folder / "headcheck" / "gpus.json";
-}
 
 }  // namespace
 
@@ -37,8 +29,13 @@ struct Catalog::State {
         std::chrono::steady_clock::time_point time = std::chrono::steady_clock::now();
     };
 
+    struct ReleaseSlot {
+        std::mutex loading;
+        std::shared_ptr<const Release> release;
+    };
+
     CatalogOptions options;
-    std::recursive_mutex mutex;  ///< Over all that follows. It is not held while the hub is asked.
+    std::recursive_mutex mutex;  ///< Over all that follows. It is not held while the hub is asked or a release is read.
     std::optional<ModelFinder> finder;
     std::map<std::string, ModelLookup, std::less<>> models;
     std::map<std::string, std::shared_ptr<const Model>, std::less<>> knownModels;
@@ -50,7 +47,7 @@ struct Catalog::State {
     std::once_flag vllmSought;
     std::optional<LocalVllm> localVllm;
     std::optional<std::vector<std::string>> versions;
-    std::map<std::string, std::shared_ptr<const Release>, std::less<>> releases;
+    std::map<std::string, ReleaseSlot> releases;
 
     const ModelFinder& modelFinder() {
         const std::lock_guard lock(mutex);
@@ -134,8 +131,9 @@ const GpuTable& Catalog::gpus() const {
     if (!state_->gpus) {
         GpuTable table;
         table.addFile(resourceDir() / "gpus.json");
-        if (std::error_code ignored; std::filesystem::exists(ownGpusFile(), ignored)) {
-            table.addFile(ownGpusFile());
+        const std::filesystem::path own = userFolder("XDG_CONFIG_HOME", ".config") / "headcheck/gpus.json";
+        if (std::error_code ignored; std::filesystem::exists(own, ignored)) {
+            table.addFile(own);
         }
         state_->gpus = std::move(table);
     }
@@ -162,13 +160,14 @@ const std::vector<std::string>& Catalog::releaseVersions() const {
 }
 
 std::shared_ptr<const Release> Catalog::release(std::string_view version) const {
-    const std::lock_guard lock(state_->mutex);
-    auto kept = state_->releases.find(version);
-    if (kept == state_->releases.end()) {
-        kept =
-            state_->releases.emplace(version, std::make_shared<const Release>(loadRelease(std::string(version)))).first;
+    std::unique_lock lock(state_->mutex);
+    State::ReleaseSlot& slot = state_->releases[std::string(version)];
+    lock.unlock();
+    const std::lock_guard loading(slot.loading);
+    if (!slot.release) {
+        slot.release = std::make_shared<const Release>(loadRelease(std::string(version)));
     }
-    return kept->second;
+    return slot.release;
 }
 
 FlagSource Catalog::flagSource() const {
@@ -181,8 +180,8 @@ FlagSource Catalog::flagSource() const {
     };
 }
 
-std::shared_ptr<const Model> modelFromConfig(std::string id, Json config) {
-    return std::make_shared<const Model>(makeModel(std::move(id), ModelSource::Pasted, config, "config.json"));
+std::shared_ptr<const Model> modelFromConfig(std::string id, const GivenConfig& config) {
+    return std::make_shared<const Model>(makeModel(std::move(id), ModelSource::Pasted, config.json, config.source));
 }
 
 }  // namespace headcheck

@@ -12,6 +12,7 @@
 #include "app/catalog/local_vllm.h"
 #include "app/catalog/model.h"
 #include "app/setup/flags.h"
+#include "app/setup/given_config.h"
 
 namespace headcheck {
 
@@ -63,6 +64,6 @@ private:
 };
 
 /// A model from a pasted config.json. Throws InputError.
-std::shared_ptr<const Model> modelFromConfig(std::string id, Json config);
+std::shared_ptr<const Model> modelFromConfig(std::string id, const GivenConfig& config);
 
 }  // namespace headcheck

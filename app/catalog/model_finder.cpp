@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "app/catalog/hub.h"
 #include "app/catalog/model_names.h"
 #include "engine/model/hub_cache.h"
 #include "engine/support/python_json.h"
 #include "engine/support/text.h"
+#include "engine/support/user_folders.h"
 
 namespace headcheck {
 namespace {
@@ -22,11 +22,6 @@ std::optional<Model> modelInFolder(const std::string& id, const std::filesystem:
     Model model = makeModel(id, source, readModelConfig(folder), (folder / "config.json").string());
     model.folder = folder;
     return model;
-}
-
-std::filesystem::path withHomeExpanded(const std::string& name) {
-    const char* home = std::getenv("HOME");
-    return name.starts_with("~/") && home != nullptr ? home + name.substr(1) : name;
 }
 
 Model modelOnHub(const std::string& id, const std::string& configText) {

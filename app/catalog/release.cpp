@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 #include <memory>
 
@@ -12,6 +11,7 @@
 #include "engine/support/files.h"
 #include "engine/support/installation.h"
 #include "engine/support/text.h"
+#include "engine/support/user_folders.h"
 
 namespace headcheck {
 namespace {
@@ -20,16 +20,7 @@ constexpr int kReleaseFormat = 1;
 
 /// The user's first, so that a recording of their own replaces the bundled one.
 std::vector<std::filesystem::path> releaseFolders() {
-    std::vector<std::filesystem::path> folders;
-    const char* data = std::getenv("XDG_DATA_HOME");
-    const char* home = std::getenv("HOME");
-    if (data != nullptr && *data != '\0') {
-        folders.push_back(std::filesystem::path(data) / "headcheck/vllm");
-    } else if (home != nullptr) {
-        folders.push_back(std::filesystem::path(home) / ".local/share/headcheck/vllm");
-    }
-    folders.push_back(resourceDir() / "vllm");
-    return folders;
+    return {userFolder("XDG_DATA_HOME", ".local/share") / "headcheck/vllm", resourceDir() / "vllm"};
 }
 
 std::vector<std::string> recordedWords(std::string_view text) {

@@ -1,7 +1,7 @@
 #include "app/catalog/release_table.h"
 
 #include <algorithm>
-#include <functional>
+#include <span>
 #include <utility>
 
 #include "engine/support/error.h"
@@ -13,8 +13,19 @@ namespace {
 constexpr std::string_view kNoneFact = "-";
 
 // The fix search walks some hundred thousand nodes, so names and values are compared by their hashes.
-std::size_t factHash(std::string_view text) {
-    return std::hash<std::string_view>{}(text);
+// FNV-1a, which is quicker than std::hash on a few letters.
+constexpr std::size_t factHash(std::string_view text) {
+    std::uint64_t hash = 0xcbf29ce484222325;
+    for (const char letter : text) {
+        hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
+    }
+    return hash;
+}
+
+std::string_view takeWord(std::string_view& words) {
+    const std::string_view word(words.begin(), std::ranges::find(words, ' '));
+    words.remove_prefix(std::min(word.size() + 1, words.size()));
+    return word;
 }
 
 std::size_t indexBelow(std::string_view number, std::size_t limit) {
@@ -33,9 +44,13 @@ Facts& Facts::set(std::string_view name, std::string value) {
     }
     constexpr std::size_t kUsualCount = 24;
     facts_.reserve(kUsualCount);
-    Fact fact{factHash(name), factHash(value), name, std::move(value)};
-    const auto known = std::ranges::find(facts_, fact.nameHash, &Fact::nameHash);
-    (known == facts_.end() ? facts_.emplace_back() : *known) = std::move(fact);
+    const std::size_t nameHash = factHash(name);
+    const auto known = std::ranges::find(facts_, nameHash, &Fact::nameHash);
+    Fact& fact = known == facts_.end() ? facts_.emplace_back() : *known;
+    fact.nameHash = nameHash;
+    fact.valueHash = factHash(value);
+    fact.name = name;
+    fact.value = std::move(value);
     return *this;
 }
 
@@ -72,33 +87,35 @@ DecisionNodes::DecisionNodes(std::vector<std::string> texts, std::string_view no
     }
 }
 
-DecisionNodes::Node DecisionNodes::readNode(std::string_view numbers) const {
-    const std::vector<std::string_view> parts = splitAt(numbers, ' ');
-    Node node;
-    node.text = indexBelow(parts.front(), texts_.size());
-    if (parts.size() > 1) {
-        node.nameHash = factHash(texts_[node.text]);
-        node.otherwise = indexBelow(parts.back(), nodes_.size());
-    }
-    for (std::size_t part = 1; part + 2 < parts.size(); part += 2) {
-        const std::size_t next = indexBelow(parts[part + 1], nodes_.size());
-        const std::string_view values = texts_[indexBelow(parts[part], texts_.size())];
-        for (std::size_t start = 0, end = 0; end != std::string_view::npos; start = end + 1) {
-            end = values.find(' ', start);
-            node.branches.push_back({factHash(values.substr(start, end - start)), next});
+DecisionNodes::Node DecisionNodes::readNode(std::string_view numbers) {
+    Node node{.text = indexBelow(takeWord(numbers), texts_.size()), .firstBranch = branches_.size()};
+    while (!numbers.empty()) {
+        const std::string_view first = takeWord(numbers);
+        if (numbers.empty()) {
+            node.nameHash = factHash(texts_[node.text]);
+            node.otherwise = indexBelow(first, nodes_.size());
+            break;
+        }
+        const std::size_t next = indexBelow(takeWord(numbers), nodes_.size());
+        for (std::string_view values = texts_[indexBelow(first, texts_.size())]; !values.empty();) {
+            branches_.push_back({factHash(takeWord(values)), next});
+        }
+        if (numbers.empty()) {
+            throw InputError("a question has no answer for other values");
         }
     }
+    node.branchCount = branches_.size() - node.firstBranch;
     return node;
 }
 
 const std::string& DecisionNodes::answer(std::size_t node, const Facts& facts) const {
-    static const std::size_t none = factHash(kNoneFact);
-    while (!nodes_[node].branches.empty()) {
+    while (nodes_[node].branchCount > 0) {
         const Node& question = nodes_[node];
         const auto fact = std::ranges::find(facts.facts_, question.nameHash, &Facts::Fact::nameHash);
-        const std::size_t value = fact == facts.facts_.end() ? none : fact->valueHash;
-        const auto branch = std::ranges::find(question.branches, value, &Branch::valueHash);
-        node = branch == question.branches.end() ? question.otherwise : branch->node;
+        const std::size_t value = fact == facts.facts_.end() ? factHash(kNoneFact) : fact->valueHash;
+        const auto branches = std::span(branches_).subspan(question.firstBranch, question.branchCount);
+        const auto branch = std::ranges::find(branches, value, &Branch::valueHash);
+        node = branch == branches.end() ? question.otherwise : branch->node;
     }
     return texts_[nodes_[node].text];
 }
@@ -115,6 +132,10 @@ DecisionTable::DecisionTable(std::shared_ptr<const DecisionNodes> nodes, std::st
 const std::string& DecisionTable::answer(const Facts& facts) const {
     static const std::string none;
     return roots_.empty() ? none : nodes_->answer(roots_.front(), facts);
+}
+
+bool DecisionTable::gives(std::string_view text, const Facts& facts) const {
+    return std::ranges::any_of(roots_, [&](std::size_t root) { return nodes_->answer(root, facts) == text; });
 }
 
 std::vector<std::string> DecisionTable::answers(const Facts& facts) const {

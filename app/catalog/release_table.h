@@ -50,13 +50,15 @@ private:
     struct Node {
         std::size_t text = 0;
         std::size_t nameHash = 0;
-        std::vector<Branch> branches;  ///< None in an answer.
+        std::size_t firstBranch = 0;
+        std::size_t branchCount = 0;  ///< None in an answer.
         std::size_t otherwise = 0;
     };
-    Node readNode(std::string_view numbers) const;
+    Node readNode(std::string_view numbers);
 
     std::vector<std::string> texts_;
     std::vector<Node> nodes_;
+    std::vector<Branch> branches_;
 };
 
 /// One of vLLM's functions, recorded as trees of questions about its inputs. Most have one tree.
@@ -67,6 +69,8 @@ public:
 
     /// The first tree's, with its blanks left as they are; empty if there is no tree.
     const std::string& answer(const Facts& facts) const;
+    /// Whether any tree gives that answer.
+    bool gives(std::string_view text, const Facts& facts) const;
     /// Those of all trees that give one, in order.
     std::vector<std::string> answers(const Facts& facts) const;
 

@@ -38,6 +38,8 @@ public:
                               {"--copy-engine", "", "First copy the engine to that machine", &copyEngine_}});
     }
 
+    ExitStatus statusWithoutHost() const override { return ExitStatus::Failed; }
+
     ExitStatus run(const Invocation& invocation) override {
         const bool steps = table_ == "steps";
         RunRequest request{.task = steps ? Task::BenchSteps : Task::BenchAttention, .only = only_};

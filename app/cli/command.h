@@ -40,6 +40,8 @@ public:
     /// The targets are members of the command.
     virtual std::vector<Option> options() = 0;
     virtual ExitStatus run(const Invocation& invocation) = 0;
+    /// The status where --host is not reached.
+    virtual ExitStatus statusWithoutHost() const { return ExitStatus::BadInput; }
 };
 
 }  // namespace headcheck

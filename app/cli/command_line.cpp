@@ -7,6 +7,7 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/terminal.h"
+#include "app/remote/remote_engine.h"
 #include "engine/support/error.h"
 #include "engine/support/installation.h"
 #include "engine/support/text.h"
@@ -59,6 +60,18 @@ void declareOption(CLI::App& app, const Option& option) {
     }
 }
 
+ExitStatus reportFailure(const std::exception& error, ExitStatus status, const Invocation& invocation) {
+    printMessage(std::string("headcheck: ") + error.what());
+    if (invocation.json) {
+        try {
+            printJson({{"format", 1}, {"error", error.what()}});
+        } catch (const InputError&) {
+            return status;  // Standard output is what failed, and the message above says so.
+        }
+    }
+    return status;
+}
+
 ExitStatus parseAndRun(std::vector<std::string> arguments, Invocation& invocation) {
     CLI::App app("Tells whether vLLM will start with a set-up, and what the model costs on the GPU.", "headcheck");
     app.footer("With no arguments, or with a saved .headcheck file, Headcheck opens its window.");
@@ -85,22 +98,14 @@ ExitStatus parseAndRun(std::vector<std::string> arguments, Invocation& invocatio
     }
     for (const auto& command : commands) {
         if (app.got_subcommand(command->name())) {
-            return command->run(invocation);
+            try {
+                return command->run(invocation);
+            } catch (const HostError& error) {
+                return reportFailure(error, command->statusWithoutHost(), invocation);
+            }
         }
     }
     throw InputError("Name a command. See headcheck --help.");
-}
-
-ExitStatus reportFailure(const std::exception& error, ExitStatus status, const Invocation& invocation) {
-    printMessage(std::string("headcheck: ") + error.what());
-    if (invocation.json) {
-        try {
-            printJson({{"format", 1}, {"error", error.what()}});
-        } catch (const InputError&) {
-            return status;  // Standard output is what failed, and the message above says so.
-        }
-    }
-    return status;
 }
 
 }  // namespace

@@ -77,11 +77,7 @@ private:
 
 void copyEngineForRun(const std::string& host) {
     const InterruptGuard guard;
-    try {
-        copyEngineTo(host, InterruptGuard::interrupted);
-    } catch (const HostError& error) {
-        throw std::runtime_error(error.what());
-    }
+    copyEngineTo(host, InterruptGuard::interrupted);
 }
 
 RunResult runToEnd(const RunRequest& request, const std::string& host,

@@ -8,7 +8,7 @@
 
 namespace headcheck {
 
-/// copyEngineTo(), which Ctrl-C stops. A host that is not reached is a failed run, and not bad input.
+/// copyEngineTo(), which Ctrl-C stops.
 void copyEngineForRun(const std::string& host);
 
 /// Starts an engine on `host`, or here, and waits for the request's result; Ctrl-C stops it. `onEvent` is called on

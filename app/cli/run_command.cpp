@@ -6,7 +6,6 @@
 #include "app/cli/run_output.h"
 #include "app/cli/setup_options.h"
 #include "app/live/deployment_request.h"
-#include "app/remote/remote_engine.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
 
@@ -70,6 +69,8 @@ public:
              {"--copy-engine", "", "First copy the engine to that machine", &copyEngine_}}));
     }
 
+    ExitStatus statusWithoutHost() const override { return ExitStatus::Failed; }
+
     ExitStatus run(const Invocation& invocation) override {
         // First, since reading a set-up asks that engine for the GPUs.
         if (copyEngine_) {
@@ -80,12 +81,7 @@ public:
                 "--gpu, --gpus, --vllm and --package describe a set-up, and none was given. "
                 "For a run, see --as-gpu and --tensor-parallel-size.");
         }
-        RunRequest request;
-        try {
-            request = chooseModels(invocation);
-        } catch (const HostError& error) {
-            throw std::runtime_error(error.what());
-        }
+        RunRequest request = chooseModels(invocation);
         engine_.applyTo(request, setup_.catalog());
         request.prompts = prompts();
         applyRunOptions(request);

@@ -44,13 +44,7 @@ void addSetupFile(Input& input, std::vector<Json>& runs, const std::string& file
 }
 
 void takeGpusOfHost(Overrides& overrides, const std::string& host, bool countGiven, const GpuTable& table) {
-    Hello hello;
-    try {
-        hello = greetHost(host);
-    } catch (const HostError& error) {
-        throw HostError(replaceAll(error.what(), "(--copy-engine).",
-                                   fmt::format("(headcheck run --host {} --copy-engine), or give --gpu.", host)));
-    }
+    Hello hello = greetHost(host);
     std::erase_if(hello.devices, [](const DeviceDescription& device) { return device.computeCapability == 0; });
     if (hello.devices.empty()) {
         printMessage(fmt::format("{} has no GPU that CUDA can use: {}", host, hello.cudaProblem));

@@ -64,7 +64,7 @@ std::string timeOwnBackends(const Json& problems, const ProbeOptions& options,
     const auto ending =
         awaitRun(request, engineOn(options.host), hear, [&] { return foreign || options.stop.stop_requested(); });
     if (foreign) {
-        return "The engine there is too old for this; --copy-engine of `headcheck run` replaces it.";
+        return "The engine there is too old for this. " + adviceToCopyEngine(options.host);
     }
     const auto* error = std::get_if<RunError>(&ending);
     return error != nullptr ? messageWithAdvice(*error) : "";

@@ -9,8 +9,8 @@ namespace headcheck {
 
 void takeModelsOfHost(Setup& setup, const std::string& host, const Catalog& catalog) {
     RunRequest request{.task = Task::ListModels};
-    std::map<std::string, std::shared_ptr<const Json>*> wanted;
-    const auto want = [&](const std::string& name, std::shared_ptr<const Json>& config) {
+    std::map<std::string, std::shared_ptr<const GivenConfig>*> wanted;
+    const auto want = [&](const std::string& name, std::shared_ptr<const GivenConfig>& config) {
         if (!name.empty() && !config && !catalog.knownModel(name)) {
             wanted[request.searchFolders.emplace_back(setup.onHost(name))] = &config;
         }
@@ -26,7 +26,8 @@ void takeModelsOfHost(Setup& setup, const std::string& host, const Catalog& cata
         for (const auto& [name, config] : wanted) {
             // The host has written out its home folder.
             if (name.starts_with("~/") ? model.name.ends_with(name.substr(1)) : model.name == name) {
-                *config = std::make_shared<const Json>(parseJson(model.config, name + "/config.json"));
+                const std::string source = name + "/config.json";
+                *config = std::make_shared<const GivenConfig>(GivenConfig{parseJson(model.config, source), source});
             }
         }
     }

@@ -49,7 +49,7 @@ std::optional<RunError> explainRemoteExit(const std::string& host, const EngineE
     if (exit.greeted) {
         return std::nullopt;
     }
-    const std::string copyIt = "Install Headcheck there, or let it copy this machine's engine (--copy-engine).";
+    const std::string copyIt = adviceToCopyEngine(host);
     if (containsText(exit.log, kNoEngine)) {
         return RunError{ErrorKind::EngineMissing, fmt::format("The engine is not installed on {}.", host), copyIt};
     }
@@ -66,6 +66,11 @@ std::optional<RunError> explainRemoteExit(const std::string& host, const EngineE
 }
 
 }  // namespace
+
+std::string adviceToCopyEngine(const std::string& host) {
+    return fmt::format("Install Headcheck there, or copy this machine's engine: headcheck run --host {} --copy-engine",
+                       host);
+}
 
 EngineOptions engineOn(const std::string& host) {
     if (host.empty()) {

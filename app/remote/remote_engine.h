@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <stop_token>
 #include <string>
 
 #include "app/live/engine_client.h"
@@ -19,15 +18,13 @@ public:
 /// that does not load, the request ends in ErrorKind::EngineMissing: offer copyEngineTo().
 EngineOptions engineOn(const std::string& host);
 
+std::string adviceToCopyEngine(const std::string& host);
+
 /// The host's engine and GPUs. Waits for the connection; throws HostError with the cause and the advice.
 Hello greetHost(const std::string& host);
 
 /// Copies this machine's engine, its libraries and the demo into ~/.cache/headcheck on the host, where engineOn() looks
 /// first. Waits, and asks `stopped` meanwhile; throws InputError.
 void copyEngineTo(const std::string& host, const std::function<bool()>& stopped);
-
-inline void copyEngineTo(const std::string& host, const std::stop_token& stop = {}) {
-    copyEngineTo(host, [&stop] { return stop.stop_requested(); });
-}
 
 }  // namespace headcheck

@@ -5,7 +5,6 @@
 #include <stdexcept>
 #include <utility>
 
-#include "app/setup/arguments/parser.h"
 #include "app/setup/origin.h"
 #include "app/setup/readers/versions.h"
 #include "app/setup/setup.h"
@@ -37,13 +36,11 @@ void setInside(Json& object, const std::vector<std::string>& path, std::size_t d
 
 /// The new value takes the place of the flag's last mention, and the others go.
 void setArgument(Setup& setup, const std::string& flag, const Json& value) {
-    const std::vector<Occurrence> occurrences =
-        parseArguments(setup.words, setup.origin->flags(setup.vllm)).occurrences;
     std::optional<Argument> added;
     if (!value.is_null()) {
         added = {flag, setup.placeOfFlag(flag), Argument::Kind::Changed, value};
     }
-    for (const Occurrence& occurrence : std::views::reverse(occurrences)) {
+    for (const Occurrence& occurrence : std::views::reverse(setup.occurrences)) {
         if (occurrence.flag == flag && occurrence.last < setup.words.size()) {
             const auto next =
                 setup.words.erase(setup.words.begin() + occurrence.first, setup.words.begin() + occurrence.last + 1);
@@ -91,28 +88,12 @@ void setRelease(Setup& setup, const std::string& version) {
     }
 }
 
-}  // namespace
-
-std::string withDeviceCount(const std::string& devices, int count) {
-    std::vector<std::string> list;
-    for (const std::string_view device : splitAt(devices, ',')) {
-        if (!trimmed(device).empty()) {
-            list.emplace_back(trimmed(device));
-        }
-    }
-    for (int index = 0; static_cast<int>(list.size()) < count; ++index) {
-        if (std::ranges::find(list, std::to_string(index)) == list.end()) {
-            list.push_back(std::to_string(index));
-        }
-    }
-    list.resize(std::max(count, 0));
-    return fmt::format("{}", fmt::join(list, ","));
+bool editsWords(const Change& change) {
+    return change.kind == Change::Kind::Flag || change.kind == Change::Kind::Model || change.kind == Change::Kind::Mend;
 }
 
-Setup applyChange(Setup setup, const Change& change) {
-    if (!setup.origin) {
-        throw std::logic_error("only a set-up that was read can be changed");
-    }
+/// What is parsed from the words is out of date afterwards.
+void makeChange(Setup& setup, const Change& change) {
     switch (change.kind) {
     case Change::Kind::Flag: {
         Json value = setup.arg(change.name);
@@ -148,13 +129,39 @@ Setup applyChange(Setup setup, const Change& change) {
         break;
     }
     setup.changes.push_back(change);
-    parseWords(setup, *setup.origin);
-    return setup;
+}
+
+}  // namespace
+
+std::string withDeviceCount(const std::string& devices, int count) {
+    std::vector<std::string> list;
+    for (const std::string_view device : splitAt(devices, ',')) {
+        if (!trimmed(device).empty()) {
+            list.emplace_back(trimmed(device));
+        }
+    }
+    for (int index = 0; static_cast<int>(list.size()) < count; ++index) {
+        if (std::ranges::find(list, std::to_string(index)) == list.end()) {
+            list.push_back(std::to_string(index));
+        }
+    }
+    list.resize(std::max(count, 0));
+    return fmt::format("{}", fmt::join(list, ","));
+}
+
+Setup applyChange(Setup setup, const Change& change) {
+    return applyChanges(std::move(setup), {change});
 }
 
 Setup applyChanges(Setup setup, const std::vector<Change>& changes) {
-    for (const Change& change : changes) {
-        setup = applyChange(std::move(setup), change);
+    if (!setup.origin && !changes.empty()) {
+        throw std::logic_error("only a set-up that was read can be changed");
+    }
+    for (auto change = changes.begin(); change != changes.end(); ++change) {
+        makeChange(setup, *change);
+        if (change + 1 == changes.end() || editsWords(change[1])) {
+            parseWords(setup, *setup.origin);
+        }
     }
     return setup;
 }

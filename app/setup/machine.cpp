@@ -33,7 +33,6 @@ void settleRelease(Origin& origin, Setup& setup) {
                              ofAnImage ? Fact{} : around.mentionedRelease}) {
         if (fact) {
             setup.vllm = fact.value;
-            origin.releasePlace = origin.page.placeOf(fact.span.begin);
             return;
         }
     }
@@ -108,7 +107,6 @@ void settleGpus(Origin& origin, Setup& setup) {
     const auto chosen = std::ranges::find_if(facts, [](const Fact& fact) { return static_cast<bool>(fact); });
     if (chosen != facts.end()) {
         setup.gpu = chosen->value;
-        origin.gpuPlace = origin.page.placeOf(chosen->span.begin);
     }
     const bool mentioned = chosen == facts.end() - 1;
     if (mentioned) {

@@ -27,8 +27,6 @@ struct Origin {
     Setup first;  ///< As read, without its origin.
     std::vector<Problem> textProblems;
     std::optional<std::vector<Argument>> loggedWords;
-    Place releasePlace;
-    Place gpuPlace;
 };
 
 /// Sets the model, the arguments and the problems from the words, for the set-up's release.

@@ -172,7 +172,7 @@ void settleModel(Origin& origin, Setup& setup, const std::vector<YamlError>& yam
     const std::string found =
         logged.model.empty() ? origin.concealer.text(origin.surroundings.loggedModel.value) : logged.model;
     if (!found.empty() || setup.modelConfig) {
-        const Json named = setup.modelConfig ? setup.modelConfig->value("_name_or_path", Json()) : Json();
+        const Json named = setup.modelConfig ? setup.modelConfig->json.value("_name_or_path", Json()) : Json();
         origin.first.model = !found.empty()                     ? found
                              : named.is_string() && named != "" ? named.get<std::string>()
                                                                 : "config.json";

@@ -91,13 +91,16 @@ std::string Setup::onHost(const std::string& path) const {
 
 Place Setup::placeOfFlag(std::string_view flag) const {
     const std::size_t dot = flag.find('.');
-    const auto found = flagPlaces.find(flag.substr(0, dot));
-    if (found == flagPlaces.end() || dot == std::string_view::npos || !origin) {
-        return found == flagPlaces.end() ? Place{} : found->second;
+    const auto last =
+        std::ranges::find(occurrences.rbegin(), occurrences.rend(), flag.substr(0, dot), &Occurrence::flag);
+    if (last == occurrences.rend()) {
+        return {};
     }
     const Place key =
-        origin->page.placeOf(offsetOfKey(origin->launch, flag.substr(0, dot), std::string(flag.substr(dot + 1))));
-    return key ? key : found->second;
+        dot == std::string_view::npos || !origin
+            ? Place{}
+            : origin->page.placeOf(offsetOfKey(origin->launch, flag.substr(0, dot), std::string(flag.substr(dot + 1))));
+    return key ? key : words[last->first].place;
 }
 
 Place Setup::placeOfVariable(std::string_view name) const {
@@ -110,14 +113,6 @@ Place Setup::placeOfVariable(std::string_view name) const {
     }
     const Variable& variable = found->second;
     return origin->page.placeOf(variable.definition ? variable.definition.end - 1 : variable.value.span().begin);
-}
-
-Place Setup::placeOfRelease() const {
-    return origin ? origin->releasePlace : Place{};
-}
-
-Place Setup::placeOfGpu() const {
-    return origin ? origin->gpuPlace : Place{};
 }
 
 const Input& Setup::input() const {
@@ -156,10 +151,7 @@ void parseWords(Setup& setup, const Origin& origin) {
     if (origin.launch.settings && origin.launch.settingsKind == Argument::Kind::Config) {
         setup.args.erase("config");
     }
-    setup.flagPlaces.clear();
-    for (const Occurrence& occurrence : parsed.occurrences) {
-        setup.flagPlaces[occurrence.flag] = setup.words[occurrence.first].place;
-    }
+    setup.occurrences = std::move(parsed.occurrences);
     setup.problems.clear();
     for (const Problem& problem : origin.textProblems) {
         if (!problem.mend || std::ranges::find(setup.changes, *problem.mend) == setup.changes.end()) {

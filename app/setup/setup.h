@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "app/setup/change.h"
+#include "app/setup/given_config.h"
 #include "app/setup/input.h"
 #include "app/setup/problem.h"
 #include "engine/support/json.h"
@@ -65,6 +66,14 @@ struct Argument {
     Json value;  ///< Of a setting.
 };
 
+/// One mention of a flag, or of the model, among the arguments.
+struct Occurrence {
+    std::string flag;               ///< The long name without dashes, or "model"; as written if unknown.
+    std::vector<std::string> path;  ///< Its dotted keys.
+    std::size_t first = 0;          ///< Indices of arguments.
+    std::size_t last = 0;
+};
+
 struct Origin;
 
 /// What the operator wrote, with nothing resolved and no default filled in. Secrets stand as "<secret:NAME>" in every
@@ -86,16 +95,16 @@ struct Setup {
     std::map<std::string, std::string> packages;  ///< Lower-case names, as on PyPI.
     Container container;
 
-    std::shared_ptr<const Json> modelConfig;    ///< A pasted config.json.
-    std::shared_ptr<const Json> drafterConfig;  ///< The same, where it is a drafter's.
-    Logged logged;                              ///< Stays through changes: it describes asLogged().
-    std::vector<Problem> problems;              ///< In the order in which a launch would meet them.
-    std::vector<std::string> services;          ///< Every launch in the texts.
-    std::string service;                        ///< The one that was read.
-    std::vector<Change> changes;                ///< Applied since reading.
+    std::shared_ptr<const GivenConfig> modelConfig;
+    std::shared_ptr<const GivenConfig> drafterConfig;
+    Logged logged;                      ///< Stays through changes: it describes asLogged().
+    std::vector<Problem> problems;      ///< In the order in which a launch would meet them.
+    std::vector<std::string> services;  ///< Every launch in the texts.
+    std::string service;                ///< The one that was read.
+    std::vector<Change> changes;        ///< Applied since reading.
 
-    std::vector<Argument> words;  ///< What `model` and `args` are parsed from.
-    std::map<std::string, Place, std::less<>> flagPlaces;
+    std::vector<Argument> words;          ///< What `model` and `args` are parsed from.
+    std::vector<Occurrence> occurrences;  ///< Of flags in `words`.
     std::shared_ptr<const Origin> origin;
 
     /// A flag's value, or null.
@@ -112,8 +121,6 @@ struct Setup {
     /// The line of a flag, or of "model".
     Place placeOfFlag(std::string_view flag) const;
     Place placeOfVariable(std::string_view name) const;
-    Place placeOfRelease() const;
-    Place placeOfGpu() const;
 
     /// What it was read from, without `changes`.
     const Input& input() const;

@@ -4,8 +4,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <future>
 #include <set>
 
+#include "app/verdict/fixes/progress.h"
 #include "app/verdict/fixes/search.h"
 #include "app/verdict/stages/refusal.h"
 
@@ -14,8 +16,8 @@ namespace {
 
 constexpr std::size_t kMostFixes = 5;
 constexpr int kMostMends = 12;
-constexpr SearchLimits kWithDrafter{.trials = 120, .routes = 7};
-constexpr SearchLimits kWithoutDrafter{.trials = 40, .routes = 1};
+constexpr SearchLimits kWithDrafter{.trials = 60, .reserve = 30, .routes = 7};
+constexpr SearchLimits kWithoutDrafter{.trials = 30, .routes = 1};
 
 bool extend(Route& route, const std::vector<Move>& moves, const Catalog& catalog) {
     const auto trial = moves.empty() ? nullptr : tryChanges(route.trial->setup, moves.front().changes, catalog);
@@ -92,6 +94,25 @@ std::vector<Route> mostDifferent(std::vector<Route> routes, std::size_t count) {
     return chosen;
 }
 
+std::vector<Route> routesPastObstacle(const Route& start, const Catalog& catalog) {
+    Route plain = start;
+    std::future<std::vector<Route>> aside;
+    if (extend(plain, movesWithoutDrafter(*start.trial), catalog)) {
+        aside = std::async([&] { return searchRoutes(plain, catalog, kWithoutDrafter); });
+    }
+    std::vector<Route> routes = searchRoutes(start, catalog, kWithDrafter);
+    const std::vector<Route> last = aside.valid() ? aside.get() : std::vector<Route>();
+    // Giving up the drafter is no fix if the rest of that route would do by itself.
+    const bool needed = !last.empty() && std::ranges::none_of(routes, [&](const Route& route) {
+        return std::ranges::all_of(route.moves, [&](const Move& move) {
+            return std::ranges::count(last.front().moves, move.family, &Move::family) > 0;
+        });
+    });
+    routes = mostDifferent(std::move(routes), kMostFixes - (needed ? 1 : 0));
+    routes.insert(routes.end(), last.begin(), last.begin() + (needed ? 1 : 0));
+    return routes;
+}
+
 std::string adviceFor(const Trial& trial, const Catalog& catalog) {
     const Finding& obstacle = *obstacleOf(trial.verdict);
     if (isShortage(obstacle)) {
@@ -136,19 +157,7 @@ FixSearch findFixes(const Setup& setup, const Catalog& catalog) {
     if (obstacleOf(start.trial->verdict) == nullptr) {
         routes.assign(start.moves.empty() ? 0 : 1, start);
     } else {
-        std::vector<Route> last;
-        if (Route plain = start; extend(plain, movesWithoutDrafter(*start.trial), catalog)) {
-            last = searchRoutes(plain, catalog, kWithoutDrafter);
-        }
-        routes = searchRoutes(start, catalog, kWithDrafter);
-        // Giving up the drafter is no fix if the rest of that route would do by itself.
-        const bool needed = !last.empty() && std::ranges::none_of(routes, [&](const Route& route) {
-            return std::ranges::all_of(route.moves, [&](const Move& move) {
-                return std::ranges::count(last.front().moves, move.family, &Move::family) > 0;
-            });
-        });
-        routes = mostDifferent(std::move(routes), kMostFixes - (needed ? 1 : 0));
-        routes.insert(routes.end(), last.begin(), last.begin() + (needed ? 1 : 0));
+        routes = routesPastObstacle(start, catalog);
     }
     FixSearch search;
     for (const Route& route : routes) {

@@ -6,12 +6,13 @@
 #include "engine/support/error.h"
 #include "engine/support/files.h"
 #include "engine/support/text.h"
+#include "engine/support/user_folders.h"
 
 namespace headcheck {
 namespace {
 
 std::string hubHome() {
-    return hubVariable("HF_HOME", hubVariable("XDG_CACHE_HOME", hubVariable("HOME") + "/.cache") + "/huggingface");
+    return hubVariable("HF_HOME", userFolder("XDG_CACHE_HOME", ".cache") / "huggingface");
 }
 
 std::string firstLineOf(const std::filesystem::path& path) {

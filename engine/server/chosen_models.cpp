@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "engine/draft/drafter_weights.h"
 #include "engine/model/hub_cache.h"
@@ -12,6 +11,7 @@
 #include "engine/support/error.h"
 #include "engine/support/files.h"
 #include "engine/support/installation.h"
+#include "engine/support/user_folders.h"
 
 namespace headcheck {
 namespace {
@@ -24,12 +24,6 @@ std::vector<fs::path> entriesOf(const fs::path& folder) {
     std::vector<fs::path> entries(fs::directory_iterator(folder, ignored), fs::directory_iterator());
     std::ranges::sort(entries);
     return entries;
-}
-
-/// No shell has seen a path that comes from the window or over ssh.
-fs::path withHomeExpanded(const std::string& location) {
-    const char* home = std::getenv("HOME");
-    return home && location.starts_with("~/") ? fs::path(home) / location.substr(2) : fs::path(location);
 }
 
 std::optional<fs::path> findModelFolder(const std::string& location) {

@@ -81,11 +81,12 @@ void config(std::string_view bytes) {
                                         launchOf("vllm serve google/gemma-4-31B-it --speculative-config.model a/b "
                                                  "--speculative-config.num_speculative_tokens 7",
                                                  "0.26.0", "H200")};
-    const auto json = std::make_shared<const Json>(parsePythonJson(bytes, "config.json"));
-    const ModelSpec spec = readModelSpec(*json);
+    const auto given =
+        std::make_shared<const GivenConfig>(GivenConfig{parsePythonJson(bytes, "config.json"), "config.json"});
+    const ModelSpec spec = readModelSpec(given->json);
     QuantizedModules(spec).contains("layers.0.mlp.up_proj");
     Setup setup = launches[spec.drafter ? 3 : bytes.size() % 3];
-    (spec.drafter ? setup.drafterConfig : setup.modelConfig) = json;
+    (spec.drafter ? setup.drafterConfig : setup.modelConfig) = given;
     checkToJson(check(setup, offlineCatalog(), WithFixes::No));
 }
 

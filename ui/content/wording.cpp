@@ -44,8 +44,7 @@ QString inWindowTerms(std::string_view message) {
          "drop its folder or its config.json here"},
         {"--service picks", "the Service box picks"},
         {"with --python", "in the Python field"},
-        {" --timeout allows more.", ""},
-        {" (--copy-engine)", ""}};
+        {" --timeout allows more.", ""}};
     QString text = qtText(message);
     for (const auto& [flags, words] : kTerms) {
         text.replace(QLatin1String(flags), QLatin1String(words));

@@ -39,7 +39,7 @@ QComboBox:focus, QLineEdit:focus, QAbstractSpinBox:focus { border-color: {accent
 QComboBox:disabled, QLineEdit:disabled, QAbstractSpinBox:disabled { background: {sunken}; color: {disabled}; }
 QComboBox { combobox-popup: 0; }
 QComboBox[look="small"] { padding: 1px 7px; }
-QComboBox::drop-down { border: 0; width: 18px; }
+QComboBox[ownArrow="true"]::drop-down { border: 0; width: 18px; }
 QComboBox QAbstractItemView { background: {surface}; border: 1px solid {line}; outline: 0; }
 QComboBox QAbstractItemView::item { padding: 5px 6px; border: 0; }
 QComboBox QAbstractItemView::item:selected { background: {accentWash}; color: {text}; }

@@ -224,6 +224,7 @@ Combo::Combo(const QString& name) {
     setSizeAdjustPolicy(AdjustToMinimumContentsLengthWithIcon);
     setMinimumContentsLength(2);
     setMaxVisibleItems(16);
+    setProperty("ownArrow", true);
 }
 
 void Combo::setEntries(QList<Entry> entries, const QString& current) {

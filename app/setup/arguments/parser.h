@@ -10,14 +10,6 @@
 
 namespace headcheck::pasted {
 
-/// One mention of a flag, or of the model, among the arguments.
-struct Occurrence {
-    std::string flag;               ///< The long name without dashes, or "model"; as written if unknown.
-    std::vector<std::string> path;  ///< Its dotted keys.
-    std::size_t first = 0;          ///< Indices of arguments.
-    std::size_t last = 0;
-};
-
 struct ParsedArguments {
     std::string model;
     Json args = Json::object();

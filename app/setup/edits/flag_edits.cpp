@@ -4,7 +4,6 @@
 #include <iterator>
 #include <utility>
 
-#include "app/setup/arguments/parser.h"
 #include "app/setup/arguments/tokens.h"
 #include "app/setup/arguments/values.h"
 #include "app/setup/edits/layout.h"
@@ -32,7 +31,7 @@ public:
           launch_(setup.origin->launch),
           flags_(setup.origin->flags(setup.vllm)),
           name_(change.kind == Change::Kind::Model ? "model" : change.name) {
-        std::ranges::copy_if(parseArguments(setup.words, flags_).occurrences, std::back_inserter(occurrences_),
+        std::ranges::copy_if(setup.occurrences, std::back_inserter(occurrences_),
                              [&](const Occurrence& occurrence) { return occurrence.flag == name_; });
     }
 

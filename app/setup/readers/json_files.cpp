@@ -48,8 +48,8 @@ void readModelConfigs(Scan& scan) {
             if (ofModel.occursIn(text)) {
                 auto& config =
                     ofDrafter.occursIn(text) ? scan.surroundings.drafterConfig : scan.surroundings.modelConfig;
-                config =
-                    std::make_shared<const Json>(parsePythonJson(text, scan.page.errorAt(object.begin, "config.json")));
+                const std::string source = scan.page.errorAt(object.begin, "the model's config");
+                config = std::make_shared<const GivenConfig>(GivenConfig{parsePythonJson(text, source), source});
                 scan.claim(object);
             }
         }

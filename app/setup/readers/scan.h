@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "app/setup/given_config.h"
 #include "app/setup/setup.h"
 #include "app/setup/text/node.h"
 #include "app/setup/text/page.h"
@@ -80,8 +81,8 @@ struct Surroundings {
     std::optional<int> mentionedGpuCount;
     Overrides stated;  ///< By a `# headcheck:` comment.
     Span statement;
-    std::shared_ptr<const Json> modelConfig;
-    std::shared_ptr<const Json> drafterConfig;
+    std::shared_ptr<const GivenConfig> modelConfig;
+    std::shared_ptr<const GivenConfig> drafterConfig;
     Logged logged;
     Fact loggedModel;
     std::string loggedRelease;

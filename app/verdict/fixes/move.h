@@ -17,6 +17,8 @@ struct Move {
     std::string phrase;  ///< "serve text only"
     std::string cost;    ///< "You lose image input."; empty for nothing.
     std::vector<Change> changes;
+
+    bool changesRelease() const { return family == "upgrade" || family == "downgrade"; }
 };
 
 /// A set-up and what vLLM makes of it.

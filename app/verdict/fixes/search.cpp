@@ -1,13 +1,15 @@
 // A best-first search by loss. Only moves that bear on a set-up's first obstacle are tried, and a route goes on only
 // if its last move got past that obstacle or, for memory, made it smaller. Moves are judged when their turn comes.
+// What is unlikely to lead anywhere new is put off, since the trials are few.
 
 #include "app/verdict/fixes/search.h"
 
 #include <algorithm>
-#include <array>
+#include <limits>
 #include <map>
 #include <set>
 
+#include "app/verdict/fixes/progress.h"
 #include "app/verdict/judge.h"
 #include "app/verdict/logged_start.h"
 
@@ -18,6 +20,8 @@ constexpr std::size_t kMostMoves = 7;
 constexpr double kLossOfEachMove = 2;
 constexpr double kLossOfTightMemory = 25;
 constexpr double kLossOfNewWarning = 6;
+constexpr double kSomewhatLater = 10;
+constexpr double kLast = 1000;
 
 using Families = std::set<std::string>;
 
@@ -29,38 +33,6 @@ Families familiesOf(const std::vector<Move>& moves) {
     return families;
 }
 
-bool isReleaseMove(const Move& move) {
-    return move.family == "upgrade" || move.family == "downgrade";
-}
-
-/// What the cache lacks at the low end of the estimate.
-double shortfallOf(const Verdict& verdict) {
-    return verdict.memory ? verdict.memory->neededBytes - verdict.memory->cacheBytes.low : 0;
-}
-
-bool makesProgress(const Verdict& before, const Finding& obstacle, const Verdict& after, const Move& move) {
-    const Finding* next = obstacleOf(after);
-    if (next == nullptr) {
-        return true;
-    }
-    const auto isSame = [&](const Finding& left, const Finding& right) {
-        // Where no backend accepts, a move may take away only some of the reasons.
-        const bool byWording = left.stage == Stage::Backend && !isReleaseMove(move);
-        return left.id == right.id && left.layer == right.layer && left.reasons == right.reasons &&
-               left.severity == right.severity && (!byWording || left.error == right.error);
-    };
-    const auto has = [&](const Verdict& verdict, const Finding& finding) {
-        return std::ranges::any_of(verdict.findings, [&](const Finding& other) { return isSame(finding, other); });
-    };
-    if (isShortage(obstacle) && isShortage(*next)) {
-        return !has(after, obstacle) || shortfallOf(after) < shortfallOf(before) - 0.1 * kGib;
-    }
-    if (isShortage(obstacle)) {  // Another checkpoint may need a small change of its own.
-        return move.family == "checkpoint";
-    }
-    return !has(after, obstacle) && (next->stage >= obstacle.stage || has(before, *next) || isReleaseMove(move));
-}
-
 class RouteSearch {
 public:
     RouteSearch(const Route& start, const Catalog& catalog, SearchLimits limits)
@@ -68,8 +40,10 @@ public:
 
     std::vector<Route> run() {
         arrive(start_);
-        while (!waiting_.empty() && limits_.trials > 0 && std::ssize(found_) < limits_.routes) {
-            take(std::move(waiting_.extract(waiting_.begin()).mapped()));
+        while (!waiting_.empty() && limits_.trials + (found_.size() < 2 ? limits_.reserve : 0) > 0 &&
+               std::ssize(found_) < limits_.routes) {
+            auto next = waiting_.extract(waiting_.begin());
+            take(next.key(), std::move(next.mapped()));
         }
         found_.insert(found_.end(), tight_.begin(), found_.empty() ? tight_.end() : tight_.begin());
         std::ranges::stable_sort(found_, {}, &Route::loss);
@@ -80,6 +54,12 @@ private:
     struct Step {
         std::shared_ptr<const Route> from;
         Move move;
+        bool putOff = false;
+    };
+
+    struct Room {
+        double shortfall = 0;
+        std::int64_t context = 0;
     };
 
     bool repeatsAFix(const Families& families) const {
@@ -87,7 +67,7 @@ private:
             found_, [&](const Route& route) { return std::ranges::includes(families, familiesOf(route.moves)); });
     }
 
-    void take(Step step) {
+    void take(double turn, Step step) {
         Route route = *step.from;
         route.moves.push_back(std::move(step.move));
         const Move& move = route.moves.back();
@@ -96,52 +76,85 @@ private:
         // The nearest release that helps stands for those beyond it, but for one more try.
         int& helpers = helpfulSiblings_[{step.from, move.family}];
         const std::string attempt = move.phrase + aim.id + aim.layer + aim.error;
-        if (isTooLong(route) || repeatsAFix(familiesOf(route.moves)) || (isReleaseMove(move) && helpers >= 2) ||
-            useless_.contains(attempt) || isPassedOver(move, step.from) || !isNew(route.moves)) {
+        if (isTooLong(route) || repeatsAFix(familiesOf(route.moves)) || (move.changesRelease() && helpers >= 2) ||
+            useless_.contains(attempt)) {
             return;
         }
-        --limits_.trials;
-        route.trial = tryChanges(step.from->trial->setup, move.changes, catalog_);
+        const bool passedOver = isPassedOver(move, step.from);
+        if (!step.putOff && (passedOver || (isShortage(aim) && madeNoRoom_.contains(move.phrase)))) {
+            waiting_.emplace(turn + (passedOver ? kLast : kSomewhatLater), Step{step.from, move, true});
+            return;
+        }
+        if ((passedOver && !found_.empty()) || !isNew(route.moves)) {
+            return;
+        }
+        route.trial = trialOf(step.from, move);
         if (route.trial && makesProgress(before, aim, route.trial->verdict, move)) {
             ++helpers;
             route.loss += move.loss + kLossOfEachMove;
             arrive(route);
-        } else if (!isShortage(aim)) {
+        } else if (isShortage(aim)) {
+            madeNoRoom_.insert(move.phrase);
+        } else {
             useless_.insert(attempt);
         }
     }
 
-    /// Loading releases takes most of a search's time. So while nothing else works each is tried, and after that only
-    /// the two neighbours, and the first later one that helps as bisection finds it.
+    /// A release's is kept, since bisection comes back to it.
+    std::shared_ptr<const Trial> trialOf(const std::shared_ptr<const Route>& from, const Move& move) {
+        if (const auto kept = releaseTrials_.find({from, move.phrase}); kept != releaseTrials_.end()) {
+            return kept->second;
+        }
+        --limits_.trials;
+        auto trial = tryChanges(from->trial->setup, move.changes, catalog_);
+        if (move.changesRelease()) {
+            releaseTrials_[{from, move.phrase}] = trial;
+        }
+        return trial;
+    }
+
+    /// The releases that are passed over are for when nothing else works.
     bool isPassedOver(const Move& move, const std::shared_ptr<const Route>& from) {
-        if (!isReleaseMove(move) || (found_.empty() && !givesUpDrafter())) {
+        if (!move.changesRelease()) {
             return false;
         }
         const auto [kept, isFirst] = releasesWorthTrying_.try_emplace(from);
         if (isFirst) {
-            kept->second = releasesWorthTrying(*from->trial);
+            kept->second = releasesWorthTrying(from);
         }
         return !kept->second.contains(move.phrase);
     }
 
-    bool givesUpDrafter() const { return familiesOf(start_.moves).contains("drafter"); }
-
-    std::set<std::string> releasesWorthTrying(const Trial& trial) {
-        std::vector<Move> later = releaseMoves(trial, catalog_);
+    /// The one before, and as bisection finds them, the first later one that helps and, as a first move, the first that
+    /// helps as much as the newest.
+    std::set<std::string> releasesWorthTrying(const std::shared_ptr<const Route>& from) {
+        const Verdict& verdict = from->trial->verdict;
+        std::vector<Move> later = releaseMoves(*from->trial, catalog_);
         std::set<std::string> phrases;
         if (const auto earlier = std::ranges::find(later, "downgrade", &Move::family); earlier != later.end()) {
             phrases.insert(earlier->phrase);
         }
         std::erase_if(later, [](const Move& move) { return move.family != "upgrade"; });
-        const auto fails = [&](const Move& move) {
-            --limits_.trials;
-            const auto moved = tryChanges(trial.setup, move.changes, catalog_);
-            return !moved || !makesProgress(trial.verdict, aimOf(trial.verdict), moved->verdict, move);
+        if (later.empty()) {
+            return phrases;
+        }
+        constexpr std::size_t kNoHelp = std::numeric_limits<std::size_t>::max();
+        const auto refusalsAfter = [&](const Move& move) {
+            const auto moved = trialOf(from, move);
+            const bool helps = moved && makesProgress(verdict, aimOf(verdict), moved->verdict, move);
+            return helps ? refusalsOf(moved->verdict).size() : kNoHelp;
         };
-        if (!later.empty() && !fails(later.front())) {
-            phrases.insert(later.front().phrase);
-        } else if (later.size() > 1 && !fails(later.back())) {
-            phrases.insert(std::partition_point(later.begin() + 1, later.end() - 1, fails)->phrase);
+        const auto addFirstWithAtMost = [&](std::size_t refusals) {
+            const auto leavesMore = [&](const Move& move) { return refusalsAfter(move) > refusals; };
+            if (!leavesMore(later.front())) {
+                phrases.insert(later.front().phrase);
+            } else if (!leavesMore(later.back())) {
+                phrases.insert(std::partition_point(later.begin() + 1, later.end() - 1, leavesMore)->phrase);
+            }
+        };
+        addFirstWithAtMost(kNoHelp - 1);
+        if (from->moves.size() == start_.moves.size()) {
+            addFirstWithAtMost(std::min(refusalsAfter(later.back()), kNoHelp - 1));
         }
         return phrases;
     }
@@ -193,22 +206,35 @@ private:
 
     bool unknownAtStart() const { return std::ranges::any_of(start_.trial->verdict.findings, &Finding::leavesUnknown); }
 
+    /// Whether a route that touched the same things has come about as far. Its fixes would stand for this one's.
+    bool hasTwin(const Families& used, const Verdict& verdict) {
+        const Room room{std::max(0.0, shortfallOf(verdict)), verdict.memory ? verdict.memory->longestSafeContext : 0};
+        const auto [best, isFirst] = bestRoom_.try_emplace({used, refusalsOf(verdict)}, room);
+        if (!isFirst && room.shortfall >= 0.8 * best->second.shortfall &&
+            8 * room.context <= 9 * best->second.context) {
+            return true;
+        }
+        best->second = room;
+        return false;
+    }
+
     void offerMoves(const Route& route) {
         const Trial& trial = *route.trial;
         const Finding& aim = aimOf(trial.verdict);
         std::vector<Move> moves =
             isShortage(aim) ? movesForRoom(trial, aim, catalog_) : movesPastRefusal(trial, aim, catalog_);
-        if (!isShortage(aim) && std::ranges::none_of(route.moves, isReleaseMove)) {
+        if (!isShortage(aim) && std::ranges::none_of(route.moves, &Move::changesRelease)) {
             std::ranges::move(releaseMoves(trial, catalog_), std::back_inserter(moves));
         }
         const auto from = std::make_shared<const Route>(route);
         const Families used = familiesOf(route.moves);
+        const double delay = hasTwin(used, trial.verdict) ? kLast : 0;
         for (Move& move : moves) {
             if (!used.contains(move.family)) {
                 // A dear move is tried early, since it may do alone what many cheap ones cannot; and with a queue of
                 // long routes, short ones go first.
                 const double turn = 0.5 * (route.loss + move.loss) + 6 * static_cast<double>(route.moves.size());
-                waiting_.emplace(turn, Step{from, std::move(move)});
+                waiting_.emplace(turn + delay, Step{from, std::move(move)});
             }
         }
     }
@@ -256,6 +282,9 @@ private:
     std::multimap<double, Step> waiting_;
     std::set<std::set<std::string>> tried_;
     std::set<std::string> useless_;  ///< A move that left a refusal as it was will do so on other routes too.
+    std::set<std::string> madeNoRoom_;
+    std::map<std::pair<std::shared_ptr<const Route>, std::string>, std::shared_ptr<const Trial>> releaseTrials_;
+    std::map<std::pair<Families, std::vector<std::string>>, Room> bestRoom_;
     std::map<std::pair<std::shared_ptr<const Route>, std::string>, int> helpfulSiblings_;
     std::map<std::shared_ptr<const Route>, std::set<std::string>> releasesWorthTrying_;
     std::vector<Route> found_;
@@ -275,21 +304,6 @@ std::shared_ptr<const Trial> tryChanges(const Setup& setup, const std::vector<Ch
     } catch (const InputError&) {
         return nullptr;
     }
-}
-
-bool isShortage(const Finding& finding) {
-    static constexpr std::array<std::string_view, 6> kIds = {"utilization-too-high", "weights-do-not-fit",
-                                                             "no-memory-for-cache",  "cache-too-small",
-                                                             "too-few-state-blocks", "out-of-memory"};
-    return std::ranges::find(kIds, finding.id) != kIds.end();
-}
-
-const Finding* obstacleOf(const Verdict& verdict) {
-    if (const Finding* blocker = verdict.firstBlocker()) {
-        return blocker;
-    }
-    const auto shortage = std::ranges::find_if(verdict.findings, isShortage);
-    return shortage != verdict.findings.end() && verdict.memory && !verdict.memory->probablyFits ? &*shortage : nullptr;
 }
 
 std::vector<Route> searchRoutes(const Route& start, const Catalog& catalog, SearchLimits limits) {

@@ -17,14 +17,9 @@ struct Route {
 /// Null where the changed set-up cannot be resolved.
 std::shared_ptr<const Trial> tryChanges(const Setup& setup, const std::vector<Change>& changes, const Catalog& catalog);
 
-/// What stands between a set-up and its start: the first blocker, or else a warning that memory is probably short.
-const Finding* obstacleOf(const Verdict& verdict);
-
-/// Whether the finding is about how much memory there is, so that changes help by degrees.
-bool isShortage(const Finding& finding);
-
 struct SearchLimits {
     int trials = 0;
+    int reserve = 0;  ///< More trials, while there is no choice of routes.
     int routes = 0;
 };
 

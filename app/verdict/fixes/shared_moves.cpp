@@ -166,11 +166,9 @@ void addCheckpoints(std::vector<Move>& moves, const Trial& trial, const Catalog&
         }
         const bool coarser = bits < model->spec.quantization.bits;
         const bool activationsToo = other->spec.quantization.activationBits < 8;
+        const double loss = !coarser ? (bits == model->spec.quantization.bits ? 34 : 36) : bits > 4 ? 38 : 46;
         moves.push_back({"checkpoint",
-                         (!coarser   ? 34.0
-                          : bits > 4 ? 38.0
-                                     : 46.0) +
-                             (activationsToo ? 1 : 0),
+                         loss + (activationsToo ? 1 : 0),
                          "use " + other->id,
                          coarser ? fmt::format("Its {}-bit weights cost some accuracy.", bits)
                                  : "You have another checkpoint to download.",

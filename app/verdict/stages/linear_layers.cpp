@@ -48,11 +48,10 @@ std::optional<Finding> checkInt4Kernel(const Deployment& deployment, const Model
     facts.setNumber("group_size", quantization.groupSize > 0 ? quantization.groupSize : -1)
         .setTruth("zero_points", !quantization.symmetric);
     facts.setNumber("inputs", recordedWidth(shard.inputs)).setNumber("outputs", recordedWidth(shard.outputs));
-    const std::vector<std::string> answers = table->answers(facts);
-    if (std::ranges::find(answers, "accepts") != answers.end() || !isQuantized(model, shard.role)) {
+    if (table->gives("accepts", facts) || !isQuantized(model, shard.role)) {
         return std::nullopt;
     }
-    std::string error = fmt::format("{}", fmt::join(answers, " "));
+    std::string error = fmt::format("{}", fmt::join(table->answers(facts), " "));
     error = replaceAll(error, fmt::format("input_size_per_partition = {}", facts.get("inputs")),
                        fmt::format("input_size_per_partition = {}", shard.inputs));
     error = replaceAll(error, fmt::format("output_size_per_partition = {}", facts.get("outputs")),

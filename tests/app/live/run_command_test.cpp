@@ -1,9 +1,9 @@
 #include <csignal>
-#include <fstream>
 
 #include "app/live/child_process.h"
 #include "engine/support/installation.h"
 #include "engine/support/json.h"
+#include "tests/support/processes.h"
 #include "tests/support/test.h"
 
 namespace headcheck {
@@ -70,22 +70,14 @@ private slots:
             ChildProcess run(
                 {programDir() / "headcheck", "run", "--device", "cpu", "--token-ids", "2,5", "--new-tokens", "99999"});
             QVERIFY(run.readLine(std::chrono::minutes(2)));
-            int engine = 0;
-            for (const auto& process : std::filesystem::directory_iterator("/proc")) {
-                int id = 0;
-                int parent = 0;
-                std::string word;
-                if (std::ifstream(process.path() / "stat") >> id >> word >> word >> parent && parent == run.id()) {
-                    engine = id;
-                }
-            }
-            QVERIFY(engine > 0);
+            const std::vector<int> engines = test::processesBelow(run.id(), "headcheck-engine");
+            QCOMPARE(engines.size(), 1);
             kill(run.id(), signal);
             while (run.readLine(std::chrono::minutes(2))) {
             }
             QCOMPARE(run.finish(std::chrono::minutes(2)).status, 1);
             VERIFY_CONTAINS(run.log(), "The run was stopped.");
-            QCOMPARE(kill(engine, 0), -1);
+            QCOMPARE(kill(engines.front(), 0), -1);
         }
     }
 

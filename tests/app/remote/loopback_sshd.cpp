@@ -11,6 +11,7 @@
 
 #include "engine/support/descriptor.h"
 #include "engine/support/files.h"
+#include "tests/support/processes.h"
 
 namespace headcheck::test {
 namespace {
@@ -24,23 +25,6 @@ int unusedLoopbackPort() {
         throw std::runtime_error("no free port");
     }
     return ntohs(address.sin_port);
-}
-
-void collectBelow(int ancestor, const std::string& name, std::vector<int>& found) {
-    std::error_code gone;
-    for (const auto& entry : std::filesystem::directory_iterator("/proc", gone)) {
-        std::ifstream status(entry.path() / "stat");
-        int id = 0;
-        int parent = 0;
-        std::string command;
-        std::string state;
-        if (status >> id >> command >> state >> parent && parent == ancestor) {
-            if (command.starts_with("(" + name.substr(0, 15))) {  // The kernel keeps 15 characters.
-                found.push_back(id);
-            }
-            collectBelow(id, name, found);
-        }
-    }
 }
 
 }  // namespace
@@ -91,9 +75,7 @@ LoopbackSshd::~LoopbackSshd() {
 }
 
 std::vector<int> LoopbackSshd::processes(const std::string& name) const {
-    std::vector<int> found;
-    collectBelow(static_cast<int>(server_.processId()), name, found);
-    return found;
+    return processesBelow(static_cast<int>(server_.processId()), name);
 }
 
 void LoopbackSshd::dropConnections() const {

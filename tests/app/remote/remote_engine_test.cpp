@@ -153,7 +153,7 @@ private slots:
         if (!std::filesystem::exists("/bin/headcheck-engine")) {
             VERIFY_CONTAINS(test::errorOf([] { greetHost("box"); }), "The engine is not installed on box");
         }
-        VERIFY_CONTAINS(test::errorOf([] { copyEngineTo(""); }), "Name the host");
+        VERIFY_CONTAINS(test::errorOf([] { copyEngineTo("", [] { return false; }); }), "Name the host");
         // A set-up takes its GPUs from the host's engine, so the copy has to come first.
         const Json run =
             answerTo({"run", "--host", "box", "--copy-engine", "--device", "cpu", "--weights", "demo", "--new-tokens",

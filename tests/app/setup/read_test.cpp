@@ -45,7 +45,7 @@ Json factsOfSetup(const Setup& setup) {
             {"packages", setup.packages},
             {"services", setup.services},
             {"problems", problems},
-            {"architecture", setup.modelConfig ? setup.modelConfig->at("architectures")[0] : Json()},
+            {"architecture", setup.modelConfig ? setup.modelConfig->json.at("architectures")[0] : Json()},
             {"logged",
              {{"error", log.error},
               {"weightsGib", log.weightsGib.value_or(0)},

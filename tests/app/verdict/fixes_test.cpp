@@ -1,6 +1,8 @@
 #include <set>
 
 #include "app/setup/write.h"
+#include "engine/support/files.h"
+#include "engine/support/installation.h"
 #include "tests/app/verdict/checking.h"
 #include "tests/support/test.h"
 
@@ -36,6 +38,9 @@ private slots:
             << R"(vllm serve google/gemma-4-26B-A4B-it -sc '{"method": "mtp", "model": "google/gemma-4-26B-A4B-it-assistant", "num_speculative_tokens": 4}')";
         row("nstall transformers") << "0.27.1" << "H200" << "# headcheck: --package transformers=5.15.0\n" + gemma;
         row("pgrade to vLLM 0.23.0") << "0.22.1" << "H200" << "vllm serve google/gemma-4-12B-it";
+        row("dd --tool-call-parser gemma4") << "0.26.0" << "H200" << gemma + "--enable-auto-tool-choice";
+        row("gemma-4-31B-it-AWQ-4bit") << "0.24.0" << "L40S"
+                                       << "vllm serve Intel/gemma-4-31B-it-int4-AutoRound --max-model-len 8192";
         row("with --attention-backend") << "0.26.0" << "H200" << "VLLM_ATTENTION_BACKEND=TRITON_ATTN " + gemma;
     }
 
@@ -67,6 +72,53 @@ private slots:
         for (const Fix& fix : result.fixes) {
             QCOMPARE(fix.setup.drafter().empty(), &fix == &result.fixes.back());
         }
+    }
+
+    void ranksByLoss_data() {
+        QTest::addColumn<QString>("vllm");
+        QTest::addColumn<QString>("command");
+        const QString founding =
+            "vllm serve Intel/gemma-4-31B-it-int4-AutoRound -tp 2 --max-num-batched-tokens 8192 "
+            R"(-sc '{"method": "dflash", "model": "RedHatAI/gemma-4-31B-it-speculator.dflash", "num_speculative_tokens": 8}')";
+        QTest::newRow("Lower --max-num-batched-tokens to 2560 and lower --max-model-len") << "0.35.0" << founding;
+        QTest::newRow("pgrade to vLLM 0.25.1") << "0.24.0" << founding + " --attention-backend FLASH_ATTN";
+    }
+
+    void ranksByLoss() {
+        QFETCH(QString, vllm);
+        QFETCH(QString, command);
+        const Check result = test::checkText(command.toStdString(),
+                                             {.vllm = vllm.toStdString(), .gpu = "3090", .gpus = 2}, WithFixes::Yes);
+        QVERIFY(!result.fixes.empty());
+        VERIFY_CONTAINS(result.fixes.front().summary, QTest::currentDataTag());
+    }
+
+    void countsTheGpusOfEveryReplica() {
+        const Check result = test::checkText("vllm serve google/gemma-4-31B-it -dp 2 --max-model-len 8192",
+                                             {.vllm = "0.26.0", .gpu = "L40S", .gpus = 2}, WithFixes::Yes);
+        const auto split = std::ranges::find(result.fixes, "Split the model over 2 GPUs", &Fix::summary);
+        QVERIFY(split != result.fixes.end());
+        QCOMPARE(split->gpus, 4);
+    }
+
+    void mendsEveryExampleThatFails() {
+        int failing = 0;
+        for (const auto& example : std::filesystem::directory_iterator(resourceDir() / "examples")) {
+            const Check result = test::checkText(readFile(example), {}, WithFixes::Yes);
+            failing += result.verdict.outcome == Outcome::Fails ? 1 : 0;
+            QVERIFY2(result.verdict.outcome != Outcome::Fails || !result.fixes.empty(), example.path().c_str());
+        }
+        QCOMPARE(failing, 3);
+    }
+
+    void namesThePlaceOfABadPastedConfig() {
+        const std::string error = test::errorOf([] {
+            Input input{.sources = {{"start.sh", "vllm serve a/b"},
+                                    {"mine.json", R"({"model_type": "llama", "num_hidden_layers": "many"})"}}};
+            check(readSetup(std::move(input), test::bundledCatalog().flagSource()), test::bundledCatalog(),
+                  WithFixes::No);
+        });
+        VERIFY_CONTAINS(error, "mine.json, line 1");
     }
 
     void mendsTheTextFirst() {

@@ -22,6 +22,9 @@ void finishRun(Driver& driver) {
 
 void shoot(Driver& driver, const QString& path) {
     driver.settle();
+    if (driver.window.session().check() == nullptr) {
+        throw std::runtime_error(driver.window.session().checker().problem().toStdString());
+    }
     driver.window.setFocus();
     QThreadPool::globalInstance()->waitForDone();
     QTest::qWait(100);

@@ -14,7 +14,7 @@ namespace {
 
 bool cannotBeTheTarget(const FoundModel& model) {
     try {
-        return modelFromConfig(model.name, parseJson(model.config, model.name))->spec.drafter.has_value();
+        return modelFromConfig(model.name, {parseJson(model.config, model.name), model.name})->spec.drafter.has_value();
     } catch (const InputError&) {
         return true;
     }

@@ -50,8 +50,13 @@ void TroubleCard::showRunFailure(const RunError& error) {
 }
 
 void TroubleCard::showUnreachable(const RunError& error) {
-    const bool copyHelps = error.kind == ErrorKind::EngineMissing || error.kind == ErrorKind::WrongProtocol;
-    showNote(noteOf(error), {reconnect_, copyHelps && !engine_.host().isEmpty() ? copy_ : nullptr});
+    const bool copyHelps =
+        (error.kind == ErrorKind::EngineMissing || error.kind == ErrorKind::WrongProtocol) && !engine_.host().isEmpty();
+    Note note = noteOf(error);
+    if (copyHelps) {
+        note.text = "Install this version of Headcheck there, or copy this machine's engine.";
+    }
+    showNote(note, {reconnect_, copyHelps ? copy_ : nullptr});
 }
 
 // On a laptop, no GPU is no news.
@@ -82,7 +87,7 @@ void TroubleCard::copyEngine() {
     copying_.start([this, host = engine_.host(), stop = stopCopy_.get_token()] {
         std::string failure;
         try {
-            copyEngineTo(host.toStdString(), stop);
+            copyEngineTo(host.toStdString(), [&stop] { return stop.stop_requested(); });
         } catch (const std::exception& error) {
             failure = error.what();
         }

@@ -1,0 +1,62 @@
+#include "app/verdict/fixes/progress.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+
+namespace headcheck {
+
+bool isShortage(const Finding& finding) {
+    static constexpr std::array<std::string_view, 6> kIds = {"utilization-too-high", "weights-do-not-fit",
+                                                             "no-memory-for-cache",  "cache-too-small",
+                                                             "too-few-state-blocks", "out-of-memory"};
+    return std::ranges::find(kIds, finding.id) != kIds.end();
+}
+
+const Finding* obstacleOf(const Verdict& verdict) {
+    if (const Finding* blocker = verdict.firstBlocker()) {
+        return blocker;
+    }
+    const auto shortage = std::ranges::find_if(verdict.findings, isShortage);
+    return shortage != verdict.findings.end() && verdict.memory && !verdict.memory->probablyFits ? &*shortage : nullptr;
+}
+
+double shortfallOf(const Verdict& verdict) {
+    return verdict.memory ? verdict.memory->neededBytes - verdict.memory->cacheBytes.low : 0;
+}
+
+std::vector<std::string> refusalsOf(const Verdict& verdict) {
+    std::vector<std::string> refusals;
+    for (const Finding& finding : verdict.findings) {
+        if (finding.severity == Severity::Blocker && !isShortage(finding)) {
+            refusals.push_back(fmt::format("{} {} {}", finding.id, finding.layer, fmt::join(finding.reasons, ",")));
+        }
+    }
+    return refusals;
+}
+
+bool makesProgress(const Verdict& before, const Finding& obstacle, const Verdict& after, const Move& move) {
+    const Finding* next = obstacleOf(after);
+    if (next == nullptr) {
+        return true;
+    }
+    const auto isSame = [&](const Finding& left, const Finding& right) {
+        // Where no backend accepts, a move may take away only some of the reasons.
+        const bool byWording = left.stage == Stage::Backend && !move.changesRelease();
+        return left.id == right.id && left.layer == right.layer && left.reasons == right.reasons &&
+               left.severity == right.severity && (!byWording || left.error == right.error);
+    };
+    const auto has = [&](const Verdict& verdict, const Finding& finding) {
+        return std::ranges::any_of(verdict.findings, [&](const Finding& other) { return isSame(finding, other); });
+    };
+    if (isShortage(obstacle) && isShortage(*next)) {
+        return !has(after, obstacle) || shortfallOf(after) < shortfallOf(before) - 0.1 * kGib;
+    }
+    if (isShortage(obstacle)) {  // Another checkpoint may need a small change of its own.
+        return move.family == "checkpoint";
+    }
+    return !has(after, obstacle) && (next->stage >= obstacle.stage || has(before, *next) || move.changesRelease());
+}
+
+}  // namespace headcheck

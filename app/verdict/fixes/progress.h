@@ -1,0 +1,27 @@
+#pragma once
+
+// How far a set-up is from its start.
+
+#include <string>
+#include <vector>
+
+#include "app/verdict/fixes/move.h"
+
+namespace headcheck {
+
+/// What stands between a set-up and its start: the first blocker, or else a warning that memory is probably short.
+const Finding* obstacleOf(const Verdict& verdict);
+
+/// Whether the finding is about how much memory there is, so that changes help by degrees.
+bool isShortage(const Finding& finding);
+
+/// What the cache lacks at the low end of the estimate.
+double shortfallOf(const Verdict& verdict);
+
+/// The blockers that are not about memory, as keys: equal where two set-ups are refused alike.
+std::vector<std::string> refusalsOf(const Verdict& verdict);
+
+/// Whether the move got past `obstacle` or, for memory, made it smaller.
+bool makesProgress(const Verdict& before, const Finding& obstacle, const Verdict& after, const Move& move);
+
+}  // namespace headcheck
