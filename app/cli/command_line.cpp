@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cmath>
 #include <exception>
 #include <sstream>
 
@@ -34,7 +35,7 @@ struct StoreValues {
     }
     bool operator()(std::optional<double>* target) const {
         *target = parseNumber(values.back());
-        return target->has_value();
+        return std::isfinite(target->value_or(NAN));
     }
 };
 
@@ -74,7 +75,7 @@ ExitStatus reportFailure(const std::exception& error, ExitStatus status, const I
 
 ExitStatus parseAndRun(std::vector<std::string> arguments, Invocation& invocation) {
     CLI::App app("Tells whether vLLM will start with a set-up, and what the model costs on the GPU.", "headcheck");
-    app.footer("With no arguments, or with a saved .headcheck file, Headcheck opens its window.");
+    app.footer("With no arguments, or with a file alone, Headcheck opens its window.");
     app.set_version_flag("--version", "headcheck " + std::string(headcheckVersion()));
     app.require_subcommand(0, 1);
     const std::vector<std::unique_ptr<Command>> commands = allCommands();

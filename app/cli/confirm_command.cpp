@@ -82,6 +82,7 @@ public:
         if (!time_ && !kernels_.empty()) {
             printMessage("--kernel has no effect without --time.");
         }
+        setup_.requireNotAnInput(caseFile_);
         Json answer{{"format", 1}, {"outcome", "unknown"}};
         const auto giveUp = [&](const std::exception& failure) {
             printMessage(std::string("headcheck: ") + failure.what());

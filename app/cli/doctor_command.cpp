@@ -21,10 +21,12 @@ Diagnosis diagnoseReleases() {
     const Catalog catalog({.offline = true, .askLocalGpus = false});
     try {
         const std::vector<std::string>& versions = catalog.releaseVersions();
-        return {"Verdicts", true, fmt::format("vLLM {} to {}", versions.at(0), versions.back())};
-    } catch (const std::exception&) {
-        return {"Verdicts", false, fmt::format("No releases in {}. Install Headcheck again.", resourceDir().string()),
-                true};
+        for (const std::string& version : versions) {
+            catalog.release(version);
+        }
+        return {"Verdicts", true, fmt::format("vLLM {} to {}", versions.front(), versions.back())};
+    } catch (const InputError& error) {
+        return {"Verdicts", false, error.what(), true};
     }
 }
 

@@ -16,6 +16,7 @@
 #include "app/verdict/check.h"
 #include "engine/support/error.h"
 #include "engine/support/files.h"
+#include "engine/support/text.h"
 
 namespace headcheck {
 namespace {
@@ -46,7 +47,9 @@ public:
         const std::string text = form_ == "same" ? editedText(setup) : written(setup);
         if (!output_.empty()) {
             requireNothingLost(setup, text);
-            writeFileAtomically(output_, text);
+            std::error_code ignored;
+            const bool device = std::filesystem::is_character_file(output_, ignored);
+            writeFileAtomically(output_, device ? printable(decodedText(text)) : text);
         }
         if (invocation.json) {
             printJson({{"format", 1},
@@ -74,6 +77,8 @@ private:
         return result.fixes[*fix_ - 1];
     }
 
+    Form chosenForm() const { return std::ranges::find(kExportForms, form_, &ExportForm::name)->form; }
+
     void requireNothingLost(const Setup& setup, const std::string& text) const {
         std::error_code ignored;
         if (!std::filesystem::is_regular_file(output_, ignored)) {
@@ -85,7 +90,16 @@ private:
             throw InputError(fmt::format("{} holds saved work, which an export would replace", output_));
         }
         const std::vector<Source>& sources = setup.input().sources;
-        for (std::size_t index = 0; form_ == "same" && sources.size() > 1 && index < sources.size(); ++index) {
+        if (form_ != "same") {
+            // Writing a launch anew in its own form is an edit.
+            const auto launch = static_cast<std::size_t>(setup.placeOfFlag("model").source);
+            if (chosenForm() != setup.form || launch >= sources.size() ||
+                !std::filesystem::equivalent(sources[launch].name, output_, ignored)) {
+                setup_.requireNotAnInput(output_);
+            }
+            return;
+        }
+        for (std::size_t index = 0; sources.size() > 1 && index < sources.size(); ++index) {
             if (std::filesystem::equivalent(sources[index].name, output_, ignored) &&
                 editedInput(setup).sources[index].bytes != text) {
                 throw InputError(
@@ -103,10 +117,9 @@ private:
                 printMessage(problem.explanation);
             }
         }
-        const auto form = std::ranges::find(kExportForms, form_, &ExportForm::name);
         const std::string release =
             matchRelease(setup.vllm.empty() ? "latest" : setup.vllm, setup_.catalog().releaseVersions()).version;
-        return writeSetup(setup, form->form, release);
+        return writeSetup(setup, chosenForm(), release);
     }
 
     SetupOptions setup_;

@@ -23,6 +23,11 @@ bool hasDisplay() {
     return false;
 }
 
+/// No command has a dot or a slash in its name.
+bool namesAFile(const std::string& word) {
+    return !word.starts_with('-') && word.find_first_of("./") != std::string::npos;
+}
+
 /// Becomes the window. Where that cannot be, prints the verdict that the window would have opened on.
 ExitStatus openWindow(const std::vector<std::string>& files) {
     if (hasDisplay()) {
@@ -46,6 +51,6 @@ ExitStatus openWindow(const std::vector<std::string>& files) {
 int main(int argc, char** argv) {
     std::signal(SIGXFSZ, SIG_IGN);  // A write past `ulimit -f` then fails as it does on a full disk.
     const std::vector<std::string> arguments(argv + 1, argv + argc);
-    const bool wantsWindow = arguments.empty() || (arguments.size() == 1 && arguments.front().ends_with(".headcheck"));
+    const bool wantsWindow = arguments.empty() || (arguments.size() == 1 && headcheck::namesAFile(arguments.front()));
     return static_cast<int>(wantsWindow ? headcheck::openWindow(arguments) : headcheck::runCommandLine(arguments));
 }

@@ -50,13 +50,14 @@ public:
 
     ExitStatus run(const Invocation& invocation) override {
         const Setup setup = setup_.read(invocation);
+        setup_.requireNotAnInput(output_);
         const std::filesystem::path program = programDir() / "headcheck-gui";
         if (access(program.c_str(), X_OK) != 0) {
             throw std::runtime_error(fmt::format("Reports are drawn by {}, which is not installed.", program.string()));
         }
         const PrivateFolder folder;
         const std::string work = folder.path() + "/report.headcheck";
-        saveWork(work, {{{"report", setup.input(), setup_.savedRuns()}}});
+        saveWork(work, {{{setup_.fileNames(), setup.input(), setup_.savedRuns()}}});
         std::vector<std::string> command{program, "-platform", "offscreen", "--report=" + output_, work};
         const CatalogOptions catalog = setup_.catalogChoices();
         for (const std::filesystem::path& models : catalog.modelFolders) {

@@ -1,6 +1,6 @@
 #include "app/cli/setup_options.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -117,6 +117,19 @@ Setup SetupOptions::read(const Invocation& invocation) {
         takeModelsOfHost(setup, *host_, catalog());
     }
     return setup;
+}
+
+std::string SetupOptions::fileNames() const {
+    return fmt::format("{}", fmt::join(files_, ", "));
+}
+
+void SetupOptions::requireNotAnInput(const std::string& output) const {
+    std::error_code ignored;
+    for (const std::string& file : files_) {
+        if (std::filesystem::is_regular_file(file, ignored) && std::filesystem::equivalent(file, output, ignored)) {
+            throw InputError(fmt::format("{} is part of the set-up, and would be lost. Name another file.", output));
+        }
+    }
 }
 
 const Catalog& SetupOptions::catalog() {

@@ -34,6 +34,12 @@ public:
     /// The measured runs in the saved files that read() opened.
     const std::vector<Json>& savedRuns() const { return savedRuns_; }
 
+    /// The files as they were given, for a message.
+    std::string fileNames() const;
+
+    /// Throws InputError if writing `output` would replace one of the files.
+    void requireNotAnInput(const std::string& output) const;
+
 private:
     Overrides overridden(Overrides overrides);
 

@@ -9,7 +9,7 @@ namespace headcheck {
 /// A model's config.json that came with the set-up.
 struct GivenConfig {
     Json json;
-    std::string source;  ///< For messages: the file and its line.
+    std::string source;  ///< Where it stands, for messages.
 };
 
 }  // namespace headcheck

@@ -18,6 +18,12 @@ void addNote(Origin& origin, std::string id, std::size_t offset, std::string exp
          .offset = offset});
 }
 
+void requireRelease(const Origin& origin, const Fact& fact) try {
+    origin.flags(fact.value);
+} catch (const InputError& error) {
+    throw fact.span.begin > 0 ? InputError(origin.page.errorAt(fact.span.begin, error.what())) : error;
+}
+
 /// What ran outranks what is pinned, and that outranks what a sentence says.
 void settleRelease(Origin& origin, Setup& setup) {
     const Surroundings& around = origin.surroundings;
@@ -33,6 +39,7 @@ void settleRelease(Origin& origin, Setup& setup) {
                              ofAnImage ? Fact{} : around.mentionedRelease}) {
         if (fact) {
             setup.vllm = fact.value;
+            requireRelease(origin, fact);
             return;
         }
     }
@@ -107,6 +114,7 @@ void settleGpus(Origin& origin, Setup& setup) {
     const auto chosen = std::ranges::find_if(facts, [](const Fact& fact) { return static_cast<bool>(fact); });
     if (chosen != facts.end()) {
         setup.gpu = chosen->value;
+        origin.gpuOffset = chosen->span.begin;
     }
     const bool mentioned = chosen == facts.end() - 1;
     if (mentioned) {

@@ -27,6 +27,7 @@ struct Origin {
     Setup first;  ///< As read, without its origin.
     std::vector<Problem> textProblems;
     std::optional<std::vector<Argument>> loggedWords;
+    std::size_t gpuOffset = 0;  ///< Where the page names the GPU; 0 if it does not.
 };
 
 /// Sets the model, the arguments and the problems from the words, for the set-up's release.

@@ -115,6 +115,11 @@ Place Setup::placeOfVariable(std::string_view name) const {
     return origin->page.placeOf(variable.definition ? variable.definition.end - 1 : variable.value.span().begin);
 }
 
+std::string Setup::errorAtGpu(const std::string& cause) const {
+    const bool named = origin && origin->gpuOffset > 0 && gpu == origin->first.gpu;
+    return named ? origin->page.errorAt(origin->gpuOffset, cause) : cause;
+}
+
 const Input& Setup::input() const {
     static const Input none;
     return origin ? origin->input : none;

@@ -25,7 +25,6 @@ std::string_view nameOf(Form form);
 /// What a pasted log says of one start. Memory is for one GPU.
 struct Logged {
     std::string error;  ///< The root cause, as "ValueError: ..."; empty if the log shows none.
-    Place errorPlace;
     std::string architecture;
     std::vector<std::string> backends;  ///< In the order of their "Using ... backend" lines.
     std::optional<double> weightsGib;
@@ -36,7 +35,6 @@ struct Logged {
     std::optional<double> totalGib;
     std::optional<std::int64_t> kvTokens;
     std::optional<std::int64_t> maxModelLen;
-    std::optional<std::int64_t> maxBatchedTokens;
     std::optional<double> concurrency;
 };
 
@@ -121,6 +119,8 @@ struct Setup {
     /// The line of a flag, or of "model".
     Place placeOfFlag(std::string_view flag) const;
     Place placeOfVariable(std::string_view name) const;
+    /// `cause`, after the file and line that name the GPU, if any do.
+    std::string errorAtGpu(const std::string& cause) const;
 
     /// What it was read from, without `changes`.
     const Input& input() const;

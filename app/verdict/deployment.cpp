@@ -68,10 +68,16 @@ ReleaseMatch findRelease(const Setup& setup, const Catalog& catalog, Deployment&
     return match;
 }
 
+GpuMatch namedGpu(const Setup& setup, const Catalog& catalog) try {
+    return catalog.gpu(setup.gpu, setup.gpuMemoryMib.value_or(0), setup.computeCapability.value_or(0));
+} catch (const InputError& error) {
+    throw InputError(setup.errorAtGpu(error.what()));
+}
+
 void findGpu(const Setup& setup, const Catalog& catalog, Deployment& deployment) {
     int present = 0;
     if (!setup.gpu.empty()) {
-        GpuMatch match = catalog.gpu(setup.gpu, setup.gpuMemoryMib.value_or(0), setup.computeCapability.value_or(0));
+        GpuMatch match = namedGpu(setup, catalog);
         deployment.gpu = std::move(match.gpu);
         if (!match.note.empty()) {
             deployment.findings.push_back(

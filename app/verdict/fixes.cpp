@@ -113,23 +113,23 @@ std::vector<Route> routesPastObstacle(const Route& start, const Catalog& catalog
     return routes;
 }
 
+std::string memoryThatWouldDo(const Trial& trial) {
+    const MemoryPlan& plan = *trial.verdict.memory;
+    const double needed =
+        std::max(plan.requestedBytes - plan.cacheBytes.likely + plan.neededBytes, plan.weightsBytes * 1.1);
+    return fmt::format("It takes GPUs with about {:.0f} GiB in all, or a smaller or more strongly quantized model.",
+                       needed * trial.deployment.tensorParallel / kGib);
+}
+
 std::string adviceFor(const Trial& trial, const Catalog& catalog) {
-    const Finding& obstacle = *obstacleOf(trial.verdict);
-    if (isShortage(obstacle)) {
-        const MemoryPlan& plan = *trial.verdict.memory;
-        const double needed =
-            (plan.requestedBytes - plan.cacheBytes.likely + plan.neededBytes) * trial.deployment.tensorParallel;
-        return fmt::format(
-            "No setting makes this fit. It takes GPUs with about {:.0f} GiB in all, or a smaller or more strongly "
-            "quantized model.",
-            std::max(needed, plan.weightsBytes * trial.deployment.tensorParallel * 1.1) / kGib);
+    const auto refusal = std::ranges::find_if(trial.verdict.findings, isRefusal);
+    if (refusal == trial.verdict.findings.end()) {
+        return "No setting makes this fit. " + memoryThatWouldDo(trial);
     }
     std::vector<std::string> gpus;
     for (const char* name : {"RTX 3090", "RTX 4090", "RTX 5090", "A100-SXM4-80GB", "H100 80GB HBM3", "B200"}) {
         const auto moved = tryChanges(trial.setup, {Change::setGpu(name)}, catalog);
-        if (moved && std::ranges::all_of(moved->verdict.findings, [](const Finding& finding) {
-                return finding.severity != Severity::Blocker || isShortage(finding);
-            })) {
+        if (moved && std::ranges::none_of(moved->verdict.findings, isRefusal)) {
             gpus.push_back(fmt::format("sm_{} ({})", moved->deployment.gpu.capability, name));
         }
     }
@@ -137,9 +137,10 @@ std::string adviceFor(const Trial& trial, const Catalog& catalog) {
         return fmt::format("No setting gets past this on the {}. With enough memory, it passes on {}.",
                            trial.deployment.gpu.shortName(), inProse(gpus, "or"));
     }
-    return fmt::format(
-        "No change that Headcheck knows gets past every blocker, on any recorded release. Begin with the first: {}.",
-        obstacle.title);
+    if (std::ranges::count(trial.verdict.findings, "weights-do-not-fit", &Finding::id) > 0) {
+        return "No setting makes this fit. " + memoryThatWouldDo(trial);
+    }
+    return fmt::format("Headcheck knows no change that gets past every blocker. {}.", refusal->title);
 }
 
 }  // namespace

@@ -33,8 +33,4 @@ const LayerVerdict* Verdict::layer(std::string_view key) const {
     return found == layers.end() ? nullptr : &*found;
 }
 
-int Verdict::blockerCount() const {
-    return static_cast<int>(std::ranges::count(findings, Severity::Blocker, &Finding::severity));
-}
-
 }  // namespace headcheck

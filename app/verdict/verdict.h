@@ -65,7 +65,6 @@ struct Verdict {
     /// Null if there is none.
     const Finding* firstBlocker() const;
     const LayerVerdict* layer(std::string_view key) const;
-    int blockerCount() const;
 };
 
 }  // namespace headcheck

@@ -64,9 +64,11 @@ DrafterWeights loadDrafter(const DecoderPlan& plan, int rank, WeightLoader& load
     return weights;
 }
 
-void checkDrafterFits(const ModelSpec& drafter, const ModelSpec& target) {
+void checkDrafterFits(const ModelSpec& drafter, const ModelSpec& target, const std::filesystem::path& folder) {
     if (const std::string reason = whyDrafterMisfits(drafter, target); !reason.empty()) {
-        throw RunFailure(ErrorKind::Refused, fmt::format("The engine cannot run this drafter: {}.", reason),
+        throw RunFailure(ErrorKind::Refused,
+                         fmt::format("The engine cannot run this drafter{}: {}.",
+                                     folder.empty() ? "" : " (" + (folder / "config.json").string() + ")", reason),
                          "Choose a DFlash drafter that was made for this model, or run without one.");
     }
 }

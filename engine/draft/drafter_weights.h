@@ -1,5 +1,7 @@
 #pragma once
 
+#include <filesystem>
+
 #include <cstdint>
 #include <vector>
 
@@ -24,7 +26,7 @@ struct DrafterModel {
 DrafterWeights loadDrafter(const DecoderPlan& plan, int rank, WeightLoader& loader);
 
 /// Throws RunFailure unless `drafter` is a DFlash drafter that fits `target`.
-void checkDrafterFits(const ModelSpec& drafter, const ModelSpec& target);
+void checkDrafterFits(const ModelSpec& drafter, const ModelSpec& target, const std::filesystem::path& folder);
 
 /// The number of drafts that it was trained to give.
 int trainedDraftTokens(const DrafterSpec& drafter);

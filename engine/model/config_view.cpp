@@ -51,6 +51,14 @@ double ConfigView::number(Keys keys, double fallback) const {
     return value ? value->get<double>() : fallback;
 }
 
+double ConfigView::magnitude(Keys keys, double fallback) const {
+    const double value = number(keys, fallback);
+    if (value < 0) {
+        refuse(present(keys), fmt::format("is {}, and must not be negative", value));
+    }
+    return value;
+}
+
 std::optional<bool> ConfigView::optionalFlag(std::string_view key) const {
     const Json* value = find(key);
     if (!value) {

@@ -29,6 +29,8 @@ public:
     /// Within 0 and `limit`. Of a list, as some configs give one value for each layer, the largest.
     int count(Keys keys, int limit, int fallback = 0) const;
     double number(Keys keys, double fallback) const;
+    /// A number that cannot be negative.
+    double magnitude(Keys keys, double fallback) const;
     std::optional<bool> optionalFlag(std::string_view key) const;
     bool flag(std::string_view key, bool fallback = false) const { return optionalFlag(key).value_or(fallback); }
     std::string text(Keys keys, std::string_view fallback = {}) const;

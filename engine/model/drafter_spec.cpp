@@ -16,7 +16,6 @@ DrafterSpec readZLabDrafter(const ConfigView& top) {
     }
     drafter.maskToken = dflash.count({"mask_token_id"}, kMaxVocabulary, -1);
     drafter.blockSize = top.count({"block_size"}, kMaxBlockSize, dflash.count({"block_size"}, kMaxBlockSize, 16));
-    drafter.targetLayers = top.count({"num_target_layers"}, kMaxLayers);
     drafter.sampleFromAnchor = dflash.flag("sample_from_anchor", top.flag("sample_from_anchor"));
     const ConfigView& scaled = dflash.has("input_embedding_scale") ? dflash : top;
     if (scaled.has("input_embedding_scale")) {

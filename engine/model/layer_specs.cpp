@@ -61,20 +61,20 @@ RopeSpec readRopeSpec(const ModelSpec& model, const ConfigView& decoder, Attenti
     const std::string_view typeKey = sliding ? "sliding_attention" : "full_attention";
     ConfigView given = decoder.child(decoder.has("rope_parameters") ? "rope_parameters" : "rope_scaling");
     RopeSpec rope;
-    rope.theta = decoder.number({"rope_theta"}, rope.theta);
+    rope.theta = decoder.magnitude({"rope_theta"}, rope.theta);
     if (given.has(typeKey)) {
         given = given.child(typeKey);
     } else if (model.family == Family::Gemma4) {
         return sliding ? RopeSpec{} : RopeSpec{.type = "proportional", .theta = 1e6, .partialFactor = 0.25};
     } else if (sliding && model.textModelType.starts_with("gemma3")) {
-        return {.theta = decoder.number({"rope_local_base_freq"}, 1e4)};
+        return {.theta = decoder.magnitude({"rope_local_base_freq"}, 1e4)};
     }
     rope.type = given.text({"rope_type", "type"}, "default");
-    rope.theta = given.number({"rope_theta"}, rope.theta);
-    rope.partialFactor = given.number({"partial_rotary_factor"}, decoder.number({"partial_rotary_factor"}, 1));
-    rope.factor = given.number({"factor"}, 1);
-    rope.lowFrequencyFactor = given.number({"low_freq_factor"}, 1);
-    rope.highFrequencyFactor = given.number({"high_freq_factor"}, 4);
+    rope.theta = given.magnitude({"rope_theta"}, rope.theta);
+    rope.partialFactor = given.magnitude({"partial_rotary_factor"}, decoder.magnitude({"partial_rotary_factor"}, 1));
+    rope.factor = given.magnitude({"factor"}, 1);
+    rope.lowFrequencyFactor = given.magnitude({"low_freq_factor"}, 1);
+    rope.highFrequencyFactor = given.magnitude({"high_freq_factor"}, 4);
     rope.originalMaxPositions = given.count({"original_max_position_embeddings"}, 1 << 30,
                                             decoder.count({"original_max_position_embeddings"}, 1 << 30));
     return rope;

@@ -66,7 +66,7 @@ void readAttentionVariants(ModelSpec& model, const ConfigView& decoder) {
                                 .convolutionWidth = decoder.count({"linear_conv_kernel_dim"}, kMaxHeadSize)};
     }
     model.hasSinks = model.textModelType == "gpt_oss";
-    model.attentionSoftCap = decoder.number({"attn_logit_softcapping"}, 0);
+    model.attentionSoftCap = decoder.magnitude({"attn_logit_softcapping"}, 0);
 
     // Gemma-3 has a flag here, and always opens its image blocks; Gemma-4 has a word.
     const Json* bidirectional = decoder.find("use_bidirectional_attention");
@@ -97,18 +97,16 @@ void readDecoderFigures(ModelSpec& model, const ConfigView& top, const ConfigVie
                                        defaultPositions);
     model.activation =
         decoder.text({"hidden_activation", "hidden_act", "activation_function"}, gemma ? "gelu_pytorch_tanh" : "silu");
-    model.normEpsilon = decoder.number({"rms_norm_eps", "layer_norm_eps", "layer_norm_epsilon"}, 1e-6);
+    model.normEpsilon = decoder.magnitude({"rms_norm_eps", "layer_norm_eps", "layer_norm_epsilon"}, 1e-6);
     model.tiedEmbeddings = decoder.flag("tie_word_embeddings", top.flag("tie_word_embeddings", gemma));
     model.hasBiases = decoder.flag("attention_bias") || decoder.flag("mlp_bias");
-    model.logitSoftCap = decoder.number({"final_logit_softcapping"}, 0);
+    model.logitSoftCap = decoder.magnitude({"final_logit_softcapping"}, 0);
     model.perLayerInputSize =
         decoder.count({"hidden_size_per_layer_input"}, kMaxHeadSize, gemma4 && !unified ? 256 : 0);
     if (model.perLayerInputSize > 0) {
         model.perLayerVocabulary = decoder.count({"vocab_size_per_layer_input"}, kMaxVocabulary, 262144);
     }
     model.predictionLayers = decoder.count({"num_nextn_predict_layers", "mtp_num_hidden_layers"}, kMaxLayers);
-    const std::vector<int> begin = (decoder.has("bos_token_id") ? decoder : top).integers({"bos_token_id"});
-    model.beginToken = begin.empty() ? -1 : begin.front();
     model.stopTokens = (top.has("eos_token_id") ? top : decoder).integers({"eos_token_id"});
 }
 

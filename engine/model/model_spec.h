@@ -115,7 +115,6 @@ struct DrafterSpec {
     int blockSize = 0;          ///< Rows that it was trained on, the anchor included.
     int speculativeTokens = 0;  ///< The draft length that the config proposes; 0 if it names none.
     int draftVocabulary = 0;    ///< Equals the vocabulary unless that is reduced.
-    int targetLayers = 0;       ///< 0 if the config does not say.
     int targetHiddenSize = 0;
     bool sampleFromAnchor = false;
     std::optional<double> embeddingScale;
@@ -152,7 +151,6 @@ struct ModelSpec {
     int perLayerInputSize = 0;
     int perLayerVocabulary = 0;
     int predictionLayers = 0;  ///< Multi-token prediction layers shipped with the model.
-    int beginToken = -1;
     std::vector<int> stopTokens;
 
     ExpertSpec experts;

@@ -84,7 +84,7 @@ ChosenModels chooseModels(const RunRequest& request) {
     }
     models.drafter = chooseModel(request.drafter, "drafter", stockDrafterConfig(models.target.spec));
     try {
-        checkDrafterFits(models.drafter->spec, models.target.spec);
+        checkDrafterFits(models.drafter->spec, models.target.spec, models.drafter->folder);
     } catch (const RunFailure& misfit) {
         if (request.drafter.origin != WeightOrigin::Automatic) {
             throw;

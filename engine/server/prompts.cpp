@@ -58,6 +58,11 @@ void addSequence(PromptBatch& batch, Prompt prompt, const RunRequest& request, c
     const bool isText = prompt.tokenIds.empty() && !prompt.text.empty();
     if (isText && text) {
         prompt.tokenIds = chat ? text->chatPrompt(prompt.text) : text->plainPrompt(prompt.text);
+        if (std::ranges::any_of(prompt.tokenIds, [&](std::int32_t id) { return id >= model.spec.vocabulary; })) {
+            throw RunFailure(ErrorKind::BadCheckpoint,
+                             fmt::format("{}: it gives tokens outside the model's vocabulary of {}.",
+                                         (model.folder / "tokenizer.json").string(), model.spec.vocabulary));
+        }
         batch.firstText = sequence == 0 ? prompt.text : batch.firstText;
     } else if (isText && !model.synthetic()) {
         throw RunFailure(ErrorKind::BadRequest, fmt::format("{} has no tokenizer.json.", model.folder.string()),

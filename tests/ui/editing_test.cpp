@@ -1,4 +1,5 @@
 #include <QMimeData>
+#include <QScrollBar>
 #include <QSettings>
 #include <QSlider>
 #include <QTemporaryDir>
@@ -6,6 +7,7 @@
 
 #include "tests/support/test.h"
 #include "tests/ui/driver.h"
+#include "ui/content/memory_content.h"
 
 namespace headcheck::ui {
 
@@ -77,6 +79,42 @@ private slots:
         driver_->settle();
         QCOMPARE(shown("Backend"), "FLASHINFER");
         VERIFY_CONTAINS(driver_->said("Verdict"), "FLASHINFER");
+    }
+
+    void aNumberFieldFollowsAndLeavesTheWindowItsKeys() {
+        const std::string example = driver_->text();
+        driver_->press(QKeySequence::New);
+        driver_->paste(qtText(example));
+        auto& context = driver_->find<QLineEdit>("Context");
+        QCOMPARE(context.text(), "8,192");
+        driver_->type("Context", "4096");
+        context.setFocus();
+        driver_->press(QKeySequence::Undo);
+        QCOMPARE(driver_->text(), example);
+        QApplication::clipboard()->setText("vllm serve Qwen/Qwen3-8B --max-model-len 2048");
+        driver_->press(QKeySequence::Paste);
+        QCOMPARE(context.text(), "2,048");
+    }
+
+    void aMissingFlagMarksTheLaunchAndIsNotBlamedOnTheContext() {
+        driver_->paste("# Too many sequences\nvllm serve Qwen/Qwen3.5-27B --max-model-len 32768\n");
+        QCOMPARE(driver_->find<SetupEditor>("Set-up text").marks().at(2).tone, Tone::Bad);
+        const auto& plan = driver_->window.session().check()->verdict.memory;
+        VERIFY_CONTAINS(memorySummary(plan.value_or(MemoryPlan{})).toStdString(), "short in another way");
+    }
+
+    void theWidestMatrixFitsWithItsExplanation() {
+        driver_->paste(textOfFile(examplePath("h100-dflash.sh")));
+        auto& matrix = driver_->find<GridView>("Backend matrix");
+        QTRY_COMPARE(matrix.horizontalScrollBar()->maximum(), 0);
+        const QWidget& explanation = driver_->find("Explanation of the cell");
+        QCOMPARE(explanation.visibleRegion().boundingRect(), explanation.rect());
+    }
+
+    void theFoldedBarLeadsToTheDiff() {
+        driver_->press(QKeySequence("Ctrl+2"));
+        driver_->click("Show the diff of the first fix");
+        VERIFY_CONTAINS(driver_->said("Diff of fix 1"), "FLEX_ATTENTION");
     }
 
     void aSliderStepsThroughUsualValues() {

@@ -222,7 +222,7 @@ private slots:
             return widget.mapTo(&driver.window, widget.rect().topRight()).x();
         };
         const int edge = rightOf(driver.find("Verdict"));
-        QCOMPARE(rightOf(*driver.find("Backend matrix").parentWidget()), edge);
+        QCOMPARE(rightOf(*driver.find("Layers").parentWidget()), edge);
         QCOMPARE(rightOf(driver.find("Fixes")), edge);
         driver.press(QKeySequence("Ctrl+4"));
         QCOMPARE(rightOf(driver.find("Run controls")), edge);

@@ -88,6 +88,9 @@ private slots:
         later.press(QKeySequence("Ctrl+5"));
         later.choose("What to compare", "Runs");
         VERIFY_CONTAINS(later.table("Comparison"), "≠  Prefill");
+        later.expectFileDialog(folder.filePath("work.headcheck"));
+        later.trigger("Compare with a file");
+        QCOMPARE(later.window.session().records().runs.size(), 6U);
     }
 };
 

@@ -50,7 +50,8 @@ class ReportTest : public QObject {
 
 private slots:
     void everyFormatTellsTheWholeStory() {
-        Records records = recordsFromJson(loadWork(test::dataPath("window/format-1.headcheck")).setups.front().runs);
+        Records records =
+            recordsFromJson(loadWork(test::dataPath("window/format-1.headcheck")).setups.front().runs, "the sample");
         records.runs.front().model = "Intel/gemma-4-31B-it-int4-AutoRound";
         const Report report = reportOn(textOfFile(examplePath("two-3090s.sh")), records);
         for (const QString& text : shownTexts(report)) {

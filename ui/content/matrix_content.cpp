@@ -65,6 +65,7 @@ GridCell matrixCell(const LayerVerdict& row, const Cell& cell) {
         for (const std::string& reason : cell.reasons) {
             reasons << shortReason(reason, row.kind);
         }
+        reasons.removeDuplicates();
         shown.tone = used || cell.state == CellState::Refuses ? Tone::Bad : Tone::Neutral;
         shown.title = "Refuses";
         if (const qsizetype room = used ? 2 : 3; reasons.size() > room) {
@@ -162,7 +163,7 @@ std::vector<std::string> foldedBackends(const Verdict& verdict) {
 Grid matrixOf(const Verdict& verdict, bool withFolded) {
     Grid grid;
     grid.padding = 12;
-    grid.narrowest = 90;
+    grid.narrowest = 80;
     if (verdict.layers.empty()) {
         return grid;
     }

@@ -49,10 +49,15 @@ QString memorySummary(const MemoryPlan& plan) {
     const QString longest =
         QString("The longest context is %1%2 tokens.")
             .arg(plan.longestSafeContext < plan.longestContext ? "about " : "", wholeNumber(plan.longestContext));
+    const QString holds =
+        QString("The cache holds %1 requests of %2 tokens").arg(shortNumber(plan.concurrency), context);
+    if (plan.fit != MemoryPlan::Fit::Fits && plan.longestSafeContext >= plan.contextTokens) {
+        return holds + (plan.fit == MemoryPlan::Fit::Uncertain ? ", but memory may be" : ", but memory is") +
+               " short in another way: see the findings.";
+    }
     switch (plan.fit) {
     case MemoryPlan::Fit::Fits:
-        return QString("The cache holds %1 requests of %2 tokens. %3")
-            .arg(shortNumber(plan.concurrency), context, longest);
+        return holds + ". " + longest;
     case MemoryPlan::Fit::Uncertain:
         return QString("One request of %1 tokens may or may not fit. %2").arg(context, longest);
     case MemoryPlan::Fit::DoesNotFit:

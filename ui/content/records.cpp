@@ -1,7 +1,10 @@
 #include "ui/content/records.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "engine/support/error.h"
 #include "ui/content/wording.h"
 
 namespace headcheck::ui {
@@ -40,16 +43,21 @@ std::vector<Json> recordsToJson(const Records& records) {
     return stored;
 }
 
-Records recordsFromJson(const std::vector<Json>& stored) {
+Records recordsFromJson(const std::vector<Json>& stored, const std::string& source) {
     Records records;
     for (const Json& json : stored) {
-        RunRecord run = runFromJson(json);
-        if (json.contains("kernel_times")) {
-            const Json ranks = json.value("ranks", Json());
-            records.kernels.push_back({run.model, run.host, run.date, ranks.is_number_integer() ? ranks.get<int>() : 1,
-                                       kernelTimesFromJson(json["kernel_times"])});
-        } else {
-            records.runs.push_back(std::move(run));
+        try {
+            RunRecord run = runFromJson(json);
+            if (json.contains("kernel_times")) {
+                const Json ranks = json.value("ranks", Json());
+                records.kernels.push_back({run.model, run.host, run.date,
+                                           ranks.is_number_integer() ? ranks.get<int>() : 1,
+                                           kernelTimesFromJson(json["kernel_times"])});
+            } else {
+                records.runs.push_back(std::move(run));
+            }
+        } catch (const InputError& error) {
+            throw InputError(fmt::format("{}, run {}: {}", source, &json - stored.data() + 1, error.what()));
         }
     }
     return records;

@@ -30,6 +30,6 @@ struct Records {
 /// As the `runs` of a .headcheck file.
 std::vector<Json> recordsToJson(const Records& records);
 /// Throws InputError for a damaged record or a newer format.
-Records recordsFromJson(const std::vector<Json>& stored);
+Records recordsFromJson(const std::vector<Json>& stored, const std::string& source);
 
 }  // namespace headcheck::ui

@@ -1,6 +1,7 @@
 #include "ui/content/run_plots.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "app/live/published_gains.h"
@@ -47,13 +48,33 @@ std::vector<std::pair<std::string, double>> operationTotals(const Profile& profi
     return totals;
 }
 
+/// The usual operations keep their colours from run to run, and the others take what is left.
+std::vector<std::size_t> operationColours(const std::vector<std::pair<std::string, double>>& totals) {
+    constexpr std::array<std::string_view, kNamedOperations + 1> kUsual{"gate_up", "down",      "qkv",
+                                                                        "output",  "attention", "other"};
+    const auto isFree = [&](std::size_t colour) {
+        return std::ranges::count(totals, kUsual[colour], &std::pair<std::string, double>::first) == 0;
+    };
+    std::vector<std::size_t> colours;
+    std::size_t spare = 0;
+    for (const auto& [operation, ms] : totals) {
+        const std::size_t own = std::ranges::find(kUsual, operation) - kUsual.begin();
+        while (own == kUsual.size() && !isFree(spare)) {
+            ++spare;
+        }
+        colours.push_back(own < kUsual.size() ? own : spare++);
+    }
+    return colours;
+}
+
 }  // namespace
 
 PlotData latencyPlotOf(const RunRecord& run, bool prefill) {
     PlotData plot = runPlot(run, "Latency", {prefill ? "Chunk of the prompt" : "Step", {}, false, true},
                             {run.result.info.extrapolated ? "Extrapolated time" : "Time", "ms"});
     for (const Phase phase : {Phase::Prefill, Phase::Decode, Phase::Draft, Phase::Verify}) {
-        Series series{titleOf(phase), prefill ? Series::Shape::Bars : Series::Shape::Line, colourOf(phase)};
+        Series series{phase == Phase::Decode && run.drafts() ? "Plain decode" : titleOf(phase),
+                      prefill ? Series::Shape::Bars : Series::Shape::Line, colourOf(phase)};
         for (const StepTime& step : run.steps) {
             if (step.phase == phase && (phase == Phase::Prefill) == prefill) {
                 series.add(step.index + 1, step.ms);
@@ -68,7 +89,7 @@ PlotData latencyPlotOf(const RunRecord& run, bool prefill) {
 }
 
 PlotData errorPlotOf(const RunRecord& run) {
-    PlotData plot = runPlot(run, "Error", {"Layer kind", {}, false, true}, {"NMSE against fp32", {}, true});
+    PlotData plot = runPlot(run, "Numerical error", {"Layer kind", {}, false, true}, {"NMSE against fp32", {}, true});
     const auto placeOfKind = [&plot](const std::string& kind) {
         if (!plot.x.names.contains(kindTitle(kind))) {
             plot.x.names << kindTitle(kind);
@@ -146,7 +167,7 @@ PlotData sweepPlotOf(const RunRecord& run, bool prefill) {
     const Axis axes[] = {
         {"Context", "tokens", true, true}, {"Batch", "sequences", true, true}, {"Draft length", "tokens", false, true}};
     const Axis& x = axes[static_cast<int>(run.sweepAxis.value_or(SweepAxis::Context))];
-    PlotData plot = runPlot(run, "Sweep over " + x.name.toLower(), x,
+    PlotData plot = runPlot(run, (prefill ? "Prefill over " : "Steps over ") + x.name.toLower(), x,
                             {run.result.info.extrapolated ? "Extrapolated time" : "Time", "ms"});
     const std::pair<Phase, std::optional<double> Timing::*> figures[] = {{Phase::Prefill, &Timing::prefillMs},
                                                                          {Phase::Decode, &Timing::decodeMs},
@@ -177,6 +198,7 @@ PlotData layerPlotOf(const RunRecord& run, const Profile* profile) {
         return plot;
     }
     const auto totals = operationTotals(*profile);
+    const std::vector<std::size_t> colours = operationColours(totals);
     std::vector<std::map<int, double>> byLayer(totals.size());
     for (const OperationTime& time : profile->operations) {
         if (time.layer >= 0) {
@@ -185,7 +207,7 @@ PlotData layerPlotOf(const RunRecord& run, const Profile* profile) {
         }
     }
     for (std::size_t index = 0; index < totals.size(); ++index) {
-        Series bars{qtText(totals[index].first), Series::Shape::Bars, index};
+        Series bars{qtText(totals[index].first), Series::Shape::Bars, colours[index]};
         for (const auto& [layer, ms] : byLayer[index]) {
             bars.add(layer, ms);
         }
@@ -196,8 +218,10 @@ PlotData layerPlotOf(const RunRecord& run, const Profile* profile) {
 
 StackedBar operationBarOf(const Profile& profile) {
     StackedBar bar;
-    for (const auto& [operation, ms] : operationTotals(profile)) {
-        bar.parts.push_back({qtText(operation), ms, shortNumber(ms) + " ms", bar.parts.size()});
+    const auto totals = operationTotals(profile);
+    const std::vector<std::size_t> colours = operationColours(totals);
+    for (const auto& [operation, ms] : totals) {
+        bar.parts.push_back({qtText(operation), ms, shortNumber(ms) + " ms", colours[bar.parts.size()]});
         bar.whole += ms;
     }
     bar.wholeLabel = QString("One step, with a timer after each operation: %1 ms").arg(shortNumber(bar.whole));

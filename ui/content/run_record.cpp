@@ -109,7 +109,7 @@ Json runToJson(const RunRecord& run) {
 
 RunRecord runFromJson(const Json& json) try {
     if (json.at("format").get<int>() > kRunFormat) {
-        throw InputError("A run in this file was saved by a newer Headcheck. Upgrade to open it.");
+        throw InputError("it was saved by a newer Headcheck. Upgrade to open it.");
     }
     RunRecord run{qtText(json.value("model", "")), qtText(json.value("host", "")), qtText(json.value("date", ""))};
     if (const auto* axis = std::ranges::find(kStoredAxes, json.value("sweep", "")); axis != std::end(kStoredAxes)) {
@@ -122,7 +122,7 @@ RunRecord runFromJson(const Json& json) try {
     }
     return run;
 } catch (const Json::exception& error) {
-    throw InputError(std::string("A run in this file is damaged: ") + error.what());
+    throw InputError(std::string("it is damaged: ") + error.what());
 }
 
 }  // namespace headcheck::ui

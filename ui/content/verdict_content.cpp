@@ -42,11 +42,11 @@ Banner::Stop stopAt(Stage stage, const Verdict& verdict) {
 }
 
 QString evidenceOf(const Finding& finding, const Deployment& deployment) {
+    const auto& release = finding.id == "neighbours-disagree" && deployment.neighbour ? deployment.neighbour->release
+                                                                                      : deployment.release;
     switch (finding.evidence) {
     case Evidence::Recorded:
-        return finding.error.empty() || !deployment.release
-                   ? QString()
-                   : "Recorded from vLLM " + qtText(deployment.release->version);
+        return finding.error.empty() || !release ? QString() : "Recorded from vLLM " + qtText(release->version);
     case Evidence::Reported:
         return finding.source.empty() ? "Reported" : "Reported at " + qtText(finding.source);
     case Evidence::Estimated:
@@ -123,6 +123,8 @@ Note noteOf(const Finding& finding, const Deployment& deployment) {
     note.footnote = evidenceOf(finding, deployment);
     if (note.title.isEmpty() || note.text == note.title + ".") {
         note.title = std::exchange(note.text, {});
+    } else if (note.text.startsWith(note.title + ". ")) {
+        note.text.remove(0, note.title.size() + 2);
     }
     return note;
 }
@@ -159,7 +161,8 @@ Place placeOf(const Finding& finding, const Setup& setup) {
             }
         }
     }
-    return {};
+    // The cause may be a flag that is missing.
+    return finding.severity == Severity::Blocker ? setup.placeOfFlag("model") : Place{};
 }
 
 QString gpuText(const Deployment& deployment) {

@@ -164,7 +164,7 @@ void PlotArea::addSeries(const Series& series, QCPBars*& below) {
     QCPGraph* graph = addGraph();
     graph->setData(series.x, series.y);
     // Qt strokes a long line quickly only where the pen is one pixel wide.
-    graph->setPen(QPen(colour, series.x.size() > 600 ? 1 : 1.8, Qt::SolidLine, Qt::RoundCap, Qt::BevelJoin));
+    graph->setPen(QPen(colour, series.x.size() > 128 ? 1 : 1.8, Qt::SolidLine, Qt::RoundCap, Qt::BevelJoin));
     if (series.shape == Shape::Area) {
         graph->setBrush(QColor(colour.red(), colour.green(), colour.blue(), 30));
     } else if (series.shape == Shape::Point) {

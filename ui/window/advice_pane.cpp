@@ -77,22 +77,37 @@ AdvicePane::AdvicePane(Session& session)
 QWidget* AdvicePane::makeSummary() {
     auto* card = new Card;
     card->setAccessibleName("Findings and fixes");
-    card->body()->setContentsMargins(14, 5, 6, 5);
+    card->body()->setContentsMargins(14, 4, 6, 4);
     QHBoxLayout* row = makeRow(nullptr, 8);
     card->body()->addLayout(row);
     QPushButton* unfold = makeMarkButton(Mark::Up, "Show all findings and fixes");
-    row->addStrut(28);
+    QVBoxLayout* findings = makeColumn(nullptr, 0);
+    findings->addWidget(counts_ = makeLabel({}, TextLook::Strong));
+    findings->addWidget(firstFinding_ = new ElidedLabel);
+    QPushButton* diff = makeButton("Diff");
+    QPushButton* apply = makeButton("Apply", ButtonLook::Primary);
+    QVBoxLayout* words = makeColumn(nullptr, 0);
+    words->addWidget(firstFix_ = new ElidedLabel(TextLook::Body));
+    words->addWidget(firstCost_ = new ElidedLabel);
+    QHBoxLayout* fix = makeRow(fixSummary_ = new QWidget, 8);
+    fix->addLayout(words, 1);
+    fix->addWidget(diff);
+    fix->addWidget(apply);
     row->addWidget(badge_ = new Badge);
-    row->addWidget(counts_ = makeLabel({}, TextLook::Strong));
-    row->addWidget(firstFinding_ = new ElidedLabel, 1);
-    row->addWidget(firstFix_ = new ElidedLabel(TextLook::Body), 1);
-    row->addWidget(applyFirst_ = makeButton("Apply", ButtonLook::Primary));
+    row->addLayout(findings, 1);
+    row->addWidget(fixSummary_, 2);
     row->addWidget(unfold);
-    firstFix_->setAlignment(Qt::AlignRight);
     firstFix_->setFont(textFont(12, QFont::Medium));
-    applyFirst_->setAccessibleName("Apply the first fix");
+    diff->setAccessibleName("Show the diff of the first fix");
+    apply->setAccessibleName("Apply the first fix");
     connect(unfold, &QPushButton::clicked, this, &AdvicePane::foldClicked);
-    connect(applyFirst_, &QPushButton::clicked, this, [this] { applyFix(0); });
+    connect(diff, &QPushButton::clicked, this, [this] {
+        emit foldClicked();
+        if (!diffs_.isEmpty() && diffs_.front()->isHidden()) {
+            toggleDiff(0);
+        }
+    });
+    connect(apply, &QPushButton::clicked, this, [this] { applyFix(0); });
     return card;
 }
 
@@ -112,7 +127,8 @@ void AdvicePane::showFindings() {
     findings.resize(std::min(findings.size(), kMostListed));
     badge_->setTone(findings.empty() ? Tone::Good : toneOf(findings.front().severity));
     counts_->setText(findings.empty() ? "No findings" : findingCounts(check->verdict));
-    firstFinding_->setLine(findings.empty() ? QString() : noteOf(findings.front(), check->deployment).title);
+    firstFinding_->setLine(findings.empty() ? "Every stage of vLLM's start-up passes"
+                                            : noteOf(findings.front(), check->deployment).title);
     findings_->setTitle("Findings", findingCounts(check->verdict));
     QString key = "findings";
     for (const Finding& finding : findings) {
@@ -158,8 +174,8 @@ void AdvicePane::showFixes() {
     const Check& check = *session_.check();
     const bool launches = check.fixes.empty() && check.verdict.outcome == Outcome::Starts;
     firstFix_->setLine(check.fixes.empty() ? QString() : "Fix: " + qtText(check.fixes.front().summary));
-    firstFix_->setVisible(!check.fixes.empty());
-    applyFirst_->setVisible(!check.fixes.empty());
+    firstCost_->setLine(check.fixes.empty() ? QString() : qtText(check.fixes.front().cost));
+    fixSummary_->setVisible(!check.fixes.empty());
     copy_->setVisible(launches);
     fixes_->setTitle(launches ? "Ready to launch" : "Fixes",
                      check.fixes.empty() ? "" : "each checked again, least loss first");
@@ -171,6 +187,7 @@ void AdvicePane::showFixes() {
         return;
     }
     clearLayout(fixList_);
+    diffs_.clear();
     for (std::size_t index = 0; index < check.fixes.size(); ++index) {
         addFix(check.fixes[index], index);
     }
@@ -202,13 +219,16 @@ void AdvicePane::addFix(const Fix& fix, std::size_t index) {
     fixList_->addWidget(diff);
     diff->hide();
     connect(apply, &QPushButton::clicked, this, [this, index] { applyFix(index); });
-    connect(showDiff, &QPushButton::clicked, this, [this, diff, index] {
-        if (session_.check() != nullptr && index < session_.check()->fixes.size()) {
-            diff->setDrawing(
-                CodeBlock(diffOf(session_.check()->fixes[index]).remove(QRegularExpression("\n+$")), true));
-            diff->setVisible(diff->isHidden());
-        }
-    });
+    connect(showDiff, &QPushButton::clicked, this, [this, index] { toggleDiff(index); });
+    diffs_ << diff;
+}
+
+void AdvicePane::toggleDiff(std::size_t index) {
+    if (session_.check() != nullptr && index < session_.check()->fixes.size()) {
+        Canvas* diff = diffs_.at(static_cast<qsizetype>(index));
+        diff->setDrawing(CodeBlock(diffOf(session_.check()->fixes[index]).remove(QRegularExpression("\n+$")), true));
+        diff->setVisible(diff->isHidden());
+    }
 }
 
 void AdvicePane::addCommand(const Check& check) {

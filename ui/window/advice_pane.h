@@ -27,6 +27,7 @@ private:
     void showFixes();
     void addFinding(const Finding& finding, const Check& check);
     void addFix(const Fix& fix, std::size_t index);
+    void toggleDiff(std::size_t index);
     void addCommand(const Check& check);
 
     Session& session_;
@@ -42,7 +43,9 @@ private:
     QLabel* counts_;
     ElidedLabel* firstFinding_;
     ElidedLabel* firstFix_;
-    QPushButton* applyFirst_;
+    ElidedLabel* firstCost_;
+    QWidget* fixSummary_;
+    QList<Canvas*> diffs_;
     /// What the lists show, so that an edit which leaves them alone does not rebuild them.
     QString shownFindings_;
     QString shownFixes_;

@@ -25,7 +25,7 @@ int writeReport(const QString& workFile, const QString& output, const CatalogOpt
         throw InputError(workFile.toStdString() + " holds no set-up.");
     }
     const Check whole = check(readSetup(work.setups.front().input, catalog.flagSource()), catalog);
-    saveReport(output, reportOf(whole, recordsFromJson(work.setups.front().runs)), colours);
+    saveReport(output, reportOf(whole, recordsFromJson(work.setups.front().runs, work.setups.front().name)), colours);
     return 0;
 } catch (const std::exception& error) {
     std::printf("%s\n", printable(error.what()).c_str());

@@ -105,7 +105,9 @@ QList<QPushButton*> MainWindow::makeStarters() {
     QPushButton* open = makeButton("Open a file…");
     connect(pasteButton, &QPushButton::clicked, this, [this] { paste(false); });
     connect(open, &QPushButton::clicked, &files_, &WorkFiles::askAndOpen);
-    return {pasteButton, open, makeMenuButton("Examples", examples_)};
+    QPushButton* folder = makeButton("Use a model's folder…");
+    connect(folder, &QPushButton::clicked, &files_, &WorkFiles::askAndOpenFolder);
+    return {pasteButton, open, folder, makeMenuButton("Examples", examples_)};
 }
 
 void MainWindow::fillFileMenu(QMenu& menu) {

@@ -167,7 +167,7 @@ void Session::open(SavedWork work) {
     if (work.setups.empty()) {
         throw InputError("The file holds no set-up.");
     }
-    records_ = recordsFromJson(work.setups.front().runs);
+    records_ = recordsFromJson(work.setups.front().runs, work.setups.front().name);
     name_ = work.setups.front().name;
     opened_ = work.setups.front().input;
     kept_.assign(work.setups.begin() + 1, work.setups.end());

@@ -18,6 +18,7 @@ Workspace::Workspace(Session& session, EngineLink& engine, const QList<QPushButt
       tabs_(new QTabBar),
       splitter_(new QSplitter(Qt::Vertical)),
       stack_(new QStackedWidget),
+      startTitle_(makeLabel({})),
       start_(makeStart(starters)),
       advice_(new AdvicePane(session)) {
     tabs_->setAccessibleName("Pages");
@@ -54,8 +55,7 @@ QWidget* Workspace::makeStart(const QList<QPushButton*>& starters) {
     auto* card = new Card;
     auto* icon = new QLabel;
     icon->setPixmap(QIcon(applicationIconPath()).pixmap(64));
-    QLabel* title = makeLabel("Bring the set-up as you have it");
-    title->setFont(textFont(16, QFont::DemiBold));
+    startTitle_->setFont(textFont(16, QFont::DemiBold));
     QLabel* forms = makeLabel(
         "A vllm serve or docker run line, a script, a compose or Kubernetes file, a systemd unit,\n"
         "Python, a config.json, a crash log or a whole bug report. Nothing in it is ever run.",
@@ -68,7 +68,7 @@ QWidget* Workspace::makeStart(const QList<QPushButton*>& starters) {
     }
     buttons->addStretch();
     card->body()->addStretch();
-    for (QLabel* label : {icon, title, forms}) {
+    for (QLabel* label : {icon, startTitle_, forms}) {
         card->body()->addWidget(label, 0, Qt::AlignHCenter);
     }
     card->body()->addLayout(buttons);
@@ -125,6 +125,8 @@ void Workspace::arrange() {
     if (stale) {
         return;
     }
+    startTitle_->setText(session_.blank() ? "Bring the set-up as you have it"
+                                          : "Add what is missing, or bring another set-up");
     stack_->setCurrentWidget(check != nullptr || running ? page : start_);
     advice_->setVisible(check != nullptr);
     constexpr int kRoomForBoth = 790;

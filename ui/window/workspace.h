@@ -38,7 +38,7 @@ protected:
     void resizeEvent(QResizeEvent* event) override;
 
 private:
-    static QWidget* makeStart(const QList<QPushButton*>& starters);
+    QWidget* makeStart(const QList<QPushButton*>& starters);
     PageView* makePage(int tab);
     void setStale(bool stale);
     void arrange();
@@ -50,6 +50,7 @@ private:
     QTabBar* tabs_;
     QSplitter* splitter_;
     QStackedWidget* stack_;
+    QLabel* startTitle_;
     QWidget* start_;
     AdvicePane* advice_;
     /// Each is made when it is first shown.

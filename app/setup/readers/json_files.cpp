@@ -48,7 +48,10 @@ void readModelConfigs(Scan& scan) {
             if (ofModel.occursIn(text)) {
                 auto& config =
                     ofDrafter.occursIn(text) ? scan.surroundings.drafterConfig : scan.surroundings.modelConfig;
-                const std::string source = scan.page.errorAt(object.begin, "the model's config");
+                const Place place = scan.page.placeOf(object.begin);
+                const std::string source =
+                    scan.page.nameOf(place) +
+                    (place.line > 1 ? ", in the config that starts on line " + std::to_string(place.line) : "");
                 config = std::make_shared<const GivenConfig>(GivenConfig{parsePythonJson(text, source), source});
                 scan.claim(object);
             }

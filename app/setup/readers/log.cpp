@@ -40,7 +40,6 @@ void readFigures(std::string_view text, Logged& logged) {
     static const Regex tokens(R"(GPU KV cache size: ([\d,]*\d) tokens)");
     static const Regex length(R"(Maximum concurrency for ([\d,]+) tokens)");
     static const Regex firstLength(R"(Using max model len (\d+))");
-    static const Regex batch(R"(Chunked prefill is enabled with max_num_batched_tokens=(\d+))");
     static const Regex concurrency(R"(tokens per request: ([\d.]+)x)");
     static const Regex architecture(R"(Resolved architecture: (\w+))");
     static const Regex backend(
@@ -56,7 +55,6 @@ void readFigures(std::string_view text, Logged& logged) {
     logged.graphsGib = either(estimatedGraphs, graphs);
     logged.totalGib = lowestFigure(total, text);
     logged.kvTokens = lowestFigure(tokens, text);
-    logged.maxBatchedTokens = lowestFigure(batch, text);
     logged.concurrency = lowestFigure(concurrency, text);
     logged.maxModelLen = lowestFigure(length, text);
     // The target's comes first; a drafter logs its own.
@@ -94,7 +92,6 @@ void readError(const Page& page, std::string_view text, Logged& logged) {
         const std::string_view message = trimmed(match[1].empty() ? match[3] : match[2]);
         logged.error = std::string(match[1].empty() ? "SystemExit" : match[1]) + (message.empty() ? "" : ": ") +
                        std::string(message);
-        logged.errorPlace = page.placeOf(offset);
         if (const auto cause =
                 validation.occursIn(message) ? detail.find(text.substr(match.end, 4000)) : std::nullopt) {
             logged.error += "\n  " + std::string((*cause)[1]);

@@ -57,7 +57,7 @@ void readPackages(Scan& scan) {
 }
 
 void readStatement(Scan& scan) {
-    static const Regex statement(R"(^[ \t]*+(# headcheck:(.*)))");
+    static const Regex statement(R"((?:^[ \t]*+|[ \t](?=# headcheck: --))(# headcheck:(.*)))");
     const auto match = statement.find(scan.page.text());
     if (!match) {
         return;

@@ -42,6 +42,7 @@ public:
     std::string describe(Place place) const;
     /// "compose.yaml, line 3: " and the cause, for an InputError.
     std::string errorAt(std::size_t offset, std::string_view cause) const;
+    const std::string& nameOf(Place place) const { return names_[place.source]; }
 
     /// Makes edits, which do not overlap, in the sources that this page was made from.
     void edit(std::vector<Source>& sources, TextEdits edits) const;

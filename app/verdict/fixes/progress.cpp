@@ -14,6 +14,10 @@ bool isShortage(const Finding& finding) {
     return std::ranges::find(kIds, finding.id) != kIds.end();
 }
 
+bool isRefusal(const Finding& finding) {
+    return finding.severity == Severity::Blocker && !isShortage(finding);
+}
+
 const Finding* obstacleOf(const Verdict& verdict) {
     if (const Finding* blocker = verdict.firstBlocker()) {
         return blocker;
@@ -29,7 +33,7 @@ double shortfallOf(const Verdict& verdict) {
 std::vector<std::string> refusalsOf(const Verdict& verdict) {
     std::vector<std::string> refusals;
     for (const Finding& finding : verdict.findings) {
-        if (finding.severity == Severity::Blocker && !isShortage(finding)) {
+        if (isRefusal(finding)) {
             refusals.push_back(fmt::format("{} {} {}", finding.id, finding.layer, fmt::join(finding.reasons, ",")));
         }
     }

@@ -15,10 +15,13 @@ const Finding* obstacleOf(const Verdict& verdict);
 /// Whether the finding is about how much memory there is, so that changes help by degrees.
 bool isShortage(const Finding& finding);
 
+/// A blocker that is no shortage.
+bool isRefusal(const Finding& finding);
+
 /// What the cache lacks at the low end of the estimate.
 double shortfallOf(const Verdict& verdict);
 
-/// The blockers that are not about memory, as keys: equal where two set-ups are refused alike.
+/// As keys, which are equal where two set-ups are refused alike.
 std::vector<std::string> refusalsOf(const Verdict& verdict);
 
 /// Whether the move got past `obstacle` or, for memory, made it smaller.

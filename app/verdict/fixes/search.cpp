@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "app/verdict/fixes/progress.h"
@@ -149,7 +150,14 @@ private:
             if (!leavesMore(later.front())) {
                 phrases.insert(later.front().phrase);
             } else if (!leavesMore(later.back())) {
-                phrases.insert(std::partition_point(later.begin() + 1, later.end() - 1, leavesMore)->phrase);
+                // Support does not only grow, so the releases need not be in the order that std::partition_point asks
+                // for.
+                std::size_t helping = later.size() - 1;
+                for (std::size_t failing = 0; helping - failing > 1;) {
+                    const std::size_t middle = std::midpoint(failing, helping);
+                    (leavesMore(later[middle]) ? failing : helping) = middle;
+                }
+                phrases.insert(later[helping].phrase);
             }
         };
         addFirstWithAtMost(kNoHelp - 1);

@@ -40,6 +40,32 @@ private slots:
         VERIFY_CONTAINS(answer.messages, QTest::currentDataTag());
     }
 
+    void namesThePlaceOfBadInput_data() {
+        QTest::addColumn<QString>("text");
+        const QString serve = "vllm serve Qwen/Qwen3-8B\n\n";
+        const QString config = "{\"model_type\": \"llama\",\n\"num_hidden_layers\": \"many\"}";
+        QTest::newRow("standard input, line 3: No GPU is known") << serve + "# headcheck: --gpu Nope9";
+        QTest::newRow("standard input, line 3: \"abc\" is not a vLLM") << serve + "# headcheck: --vllm abc";
+        QTest::newRow("standard input, line 1: No GPU is known") << "vllm serve Qwen/Qwen3-8B # headcheck: --gpu Nope9";
+        QTest::newRow("standard input: num_hidden_layers must be") << config;
+        QTest::newRow("config that starts on line 3: num_hidden_layers") << serve + config;
+    }
+
+    void namesThePlaceOfBadInput() {
+        QFETCH(QString, text);
+        const Answer answer = run({"check", "-", "--offline"}, text.toUtf8());
+        QCOMPARE(answer.status, 2);
+        VERIFY_CONTAINS(answer.messages, QTest::currentDataTag());
+    }
+
+    void refusesNumbersThatAreNotFinite() {
+        for (const char* value : {"nan", "inf"}) {
+            const Answer answer = run({"run", "--temperature", value});
+            QCOMPARE(answer.status, 2);
+            VERIFY_CONTAINS(answer.messages, "--temperature");
+        }
+    }
+
     void tellsWhatItReadOfAnUnknownModel() {
         const Json answer = parseJson(run({"check", "-", "--json"}, "vllm serve /model -tp 2").output, "");
         VERIFY_CONTAINS(answer.value("error", ""), "/model is no folder");

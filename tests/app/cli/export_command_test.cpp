@@ -15,6 +15,7 @@ class ExportCommandTest : public QObject {
 private slots:
     void init() {
         write("serve.sh", kFailing);
+        write("notes.md", kFailing);
         write("gpus.txt", "GPU 0: NVIDIA H200 (UUID: GPU-0a)\n");
     }
 
@@ -24,6 +25,11 @@ private slots:
         VERIFY_CONTAINS(read("messages"), "Applied: ");
         VERIFY_CONTAINS(read("serve.sh"), "# Mine.\nvllm serve google/gemma-4-31B-it");
         QCOMPARE(shell("hc check serve.sh gpus.txt"), 0);
+    }
+
+    void rewritesALaunchInItsOwnForm() {
+        QCOMPARE(shell("hc export serve.sh gpus.txt --as serve --fix 1 -o serve.sh"), 0);
+        QVERIFY(!containsText(read("serve.sh"), "FLASHINFER"));
     }
 
     void writesAnotherFormAsJson() {
@@ -43,9 +49,13 @@ private slots:
             QTest::newRow(message) << script << file;
         };
         row("the fixes are numbered", "hc export serve.sh gpus.txt --as same --fix 99 -o serve.sh", "serve.sh");
-        row("File too large", "ulimit -f 1; hc export serve.sh gpus.txt --as kubernetes --fix 1 -o serve.sh",
-            "serve.sh");
+        row("File too large", "ulimit -f 1; hc export serve.sh gpus.txt --as kubernetes --fix 1 -o notes.md",
+            "notes.md");
         row("the text of another file", "hc export serve.sh gpus.txt --as same --fix 1 -o gpus.txt", "gpus.txt");
+        row("gpus.txt is part of the set-up", "hc export serve.sh gpus.txt --as serve -o gpus.txt", "gpus.txt");
+        row("serve.sh is part of the set-up", "hc export serve.sh --as python -o ./serve.sh", "serve.sh");
+        row("notes.md is part of the set-up", "hc report notes.md -o notes.md", "notes.md");
+        row("would be lost", "hc confirm serve.sh --save-case serve.sh", "serve.sh");
         row("saved work", "hc export work.headcheck --as same -o work.headcheck", "work.headcheck");
         row("No space left", "hc export serve.sh gpus.txt --as same --fix 1 >/dev/full", "serve.sh");
     }

@@ -111,16 +111,6 @@ private slots:
         QCOMPARE(failing, 3);
     }
 
-    void namesThePlaceOfABadPastedConfig() {
-        const std::string error = test::errorOf([] {
-            Input input{.sources = {{"start.sh", "vllm serve a/b"},
-                                    {"mine.json", R"({"model_type": "llama", "num_hidden_layers": "many"})"}}};
-            check(readSetup(std::move(input), test::bundledCatalog().flagSource()), test::bundledCatalog(),
-                  WithFixes::No);
-        });
-        VERIFY_CONTAINS(error, "mine.json, line 1");
-    }
-
     void mendsTheTextFirst() {
         const Check result = test::checkText("vllm serve Qwen/Qwen3-8B\n  --max-model-len 4096\n",
                                              {.vllm = "0.26.0", .gpu = "H100"}, WithFixes::Yes);
@@ -139,6 +129,11 @@ private slots:
             test::checkText("vllm serve deepseek-ai/DeepSeek-V3", {.vllm = "0.26.0", .gpu = "4090"}, WithFixes::Yes);
         QVERIFY(huge.fixes.empty());
         VERIFY_CONTAINS(huge.advice, "GiB in all");
+        const Check old = test::checkText(
+            "vllm serve google/gemma-4-26B-A4B-it -tp 4 --language-model-only --max-model-len 8192 "
+            "--max-num-batched-tokens 16384",
+            {.vllm = "0.26.0", .gpu = "T4", .gpus = 4}, WithFixes::Yes);
+        VERIFY_CONTAINS(old.advice, "With enough memory, it passes on sm_86");
     }
 };
 

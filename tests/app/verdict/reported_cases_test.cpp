@@ -51,7 +51,7 @@ private slots:
         for (const Json& fix : answer["fixes"]) {  // What is printed must pass, read afresh.
             const Overrides machine{
                 .vllm = fix["vllm"], .gpu = report["gpu"], .gpus = fix["gpus"].get<int>(), .packages = fix["packages"]};
-            QCOMPARE(test::checkText(fix["command"], machine).verdict.blockerCount(), 0);
+            QVERIFY(test::checkText(fix["command"], machine).verdict.firstBlocker() == nullptr);
         }
     }
 

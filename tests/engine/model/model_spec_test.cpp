@@ -79,6 +79,7 @@ private slots:
     void namesWhatIsWrong() {
         VERIFY_CONTAINS(test::errorOf([] { read(R"({"text_config": 3})"); }), "text_config must be an object");
         VERIFY_CONTAINS(test::errorOf([] { read(R"({"num_attention_heads": 0})"); }), "heads must not be 0");
+        VERIFY_CONTAINS(test::errorOf([] { read(R"({"rms_norm_eps": -1})"); }), "rms_norm_eps is -1, and must not be");
         VERIFY_CONTAINS(test::errorOf([] { read("[]"); }), "must be a JSON object");
         VERIFY_CONTAINS(test::errorOf([] { read(R"({"text_config": {"num_hidden_layers": 100000}})"); }),
                         "config.json: text_config.num_hidden_layers is 100000, and must lie between 0 and 1024");

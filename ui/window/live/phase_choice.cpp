@@ -13,14 +13,15 @@ PhaseChoice::PhaseChoice(Card& card, const QString& name) : Combo(name) {
     connect(this, &QComboBox::activated, this, [this] { picked_ = value(); });
 }
 
-std::optional<Phase> PhaseChoice::offer(const std::vector<Phase>& phases) {
+std::optional<Phase> PhaseChoice::offer(const std::vector<Phase>& phases, const QString& decodeTitle) {
     setVisible(!phases.empty());
     if (phases.empty()) {
         return std::nullopt;
     }
     QList<Entry> entries;
     for (const Phase phase : phases) {
-        entries.push_back({titleOf(phase), QString::number(static_cast<int>(phase))});
+        entries.push_back({phase == Phase::Decode && !decodeTitle.isEmpty() ? decodeTitle : titleOf(phase),
+                           QString::number(static_cast<int>(phase))});
     }
     setEntries(entries, std::ranges::count(entries, picked_, &Entry::value) > 0 ? picked_ : entries.back().value);
     return static_cast<Phase>(value().toInt());

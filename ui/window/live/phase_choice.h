@@ -14,7 +14,7 @@ public:
     PhaseChoice(Card& card, const QString& name);
 
     /// Returns the phase to show: the user's, or else the last. It hides itself if there is none.
-    std::optional<Phase> offer(const std::vector<Phase>& phases);
+    std::optional<Phase> offer(const std::vector<Phase>& phases, const QString& decodeTitle = {});
 
 private:
     QString picked_;

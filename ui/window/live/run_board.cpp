@@ -23,7 +23,7 @@ RunBoard::RunBoard(QWidget* kernels)
       latency_(new Plot("Latency")),
       acceptance_(new Plot("Acceptance")),
       speedUp_(new Plot("Speed-up")),
-      errors_(new Plot("Error")),
+      errors_(new Plot("Numerical error")),
       layers_(new Plot("Time by layer")),
       sweepSteps_(new Plot("Sweep")),
       sweepPrefill_(new Plot("Sweep of the prefill")),
@@ -122,8 +122,8 @@ void RunBoard::showRun() {
     tiles_->setDrawing(tilesOf(run));
     const bool stepping =
         std::ranges::any_of(run.steps, [](const StepTime& step) { return step.phase != Phase::Prefill; });
-    const auto phase =
-        latencyPhase_->offer(stepping ? std::vector{Phase::Prefill, Phase::Decode} : std::vector{Phase::Prefill});
+    const auto phase = latencyPhase_->offer(
+        stepping ? std::vector{Phase::Prefill, Phase::Decode} : std::vector{Phase::Prefill}, "Steps");
     latency_->setData(latencyPlotOf(run, phase == Phase::Prefill));
     acceptance_->setData(acceptancePlotOf(run));
     speedUp_->setData(speedUpPlotOf(run));

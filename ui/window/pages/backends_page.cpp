@@ -1,5 +1,7 @@
 #include "ui/window/pages/backends_page.h"
 
+#include <algorithm>
+
 #include "ui/content/controls.h"
 #include "ui/content/matrix_content.h"
 #include "ui/content/wording.h"
@@ -10,21 +12,22 @@ BackendsPage::BackendsPage(Session& session)
     : PageView(session),
       strip_(new Canvas("Layers")),
       matrix_(new GridView("Backend matrix")),
+      scroll_(makeScrolling(matrix_)),
       explanation_(makeParagraph({}, TextLook::Muted)),
       fold_(makeButton({}, ButtonLook::Quiet)) {
     auto* card = new Card;
     matrix_->setTallRows(96);
     explanation_->setAccessibleName("Explanation of the cell");
     fold_->setAccessibleName("Backends that cannot apply");
-    QHBoxLayout* foot = makeRow(nullptr, 16);
+    QHBoxLayout* foot = makeRow(nullptr, 16, {0, 0, kScrollBarWidth, 0});
     foot->addWidget(explanation_, 1);
     foot->addWidget(fold_, 0, Qt::AlignTop);
-    card->body()->setContentsMargins(16, 12, 14, 8);
+    card->body()->setContentsMargins(16, 12, 14 - kScrollBarWidth, 8);
     card->body()->setSpacing(6);
-    card->body()->addWidget(strip_);
-    card->body()->addWidget(matrix_, 1);
+    card->body()->addLayout(alignedWithScrolling(strip_));
+    card->body()->addWidget(scroll_, 1);
     card->body()->addLayout(foot);
-    makeColumn(this, 0)->addWidget(makeScrolling(card));
+    makeColumn(this, 0)->addLayout(alignedWithScrolling(card));
 
     connect(matrix_, &GridView::cellSelected, this, &BackendsPage::explain);
     connect(matrix_, &GridView::cellPicked, this, &BackendsPage::force);
@@ -38,22 +41,28 @@ void BackendsPage::showCheck(const Check& check) {
     const auto folded = std::ssize(foldedBackends(check.verdict));
     strip_->setDrawing(stripOf(check));
     matrix_->setGrid(matrixOf(check.verdict, unfolded_));
-    matrix_->setVisible(!check.verdict.layers.empty());
+    scroll_->setVisible(!check.verdict.layers.empty());
     fold_->setVisible(folded > 0);
     fold_->setText(QString("%1 %2 that cannot apply").arg(unfolded_ ? "Hide" : "Show", counted(folded, "backend")));
     fold_->setIcon(markIcon(unfolded_ ? Mark::Up : Mark::Right));
     explain();
 }
 
-// By the rows alone, so that the findings do not move with each edit.
+// By the rows alone where that is enough, so that the findings do not move with each edit.
 int BackendsPage::wantedHeight() const {
+    constexpr int kAroundMatrix = 112;
     const Check* check = session().check();
-    return 132 + 66 * (check != nullptr ? static_cast<int>(check->verdict.layers.size()) : 0);
+    if (check == nullptr) {
+        return kAroundMatrix;
+    }
+    const Grid matrix = matrixOf(check->verdict, false);
+    return kAroundMatrix +
+           std::max(66 * matrix.rowCount() - 46, static_cast<int>(matrix.height(parentWidget()->width() - 42)));
 }
 
 void BackendsPage::explain() {
-    explanation_->setAlignment(matrix_->isHidden() ? Qt::AlignCenter : Qt::AlignLeft | Qt::AlignVCenter);
-    if (matrix_->isHidden()) {
+    explanation_->setAlignment(scroll_->isHidden() ? Qt::AlignCenter : Qt::AlignLeft | Qt::AlignVCenter);
+    if (scroll_->isHidden()) {
         explanation_->setText("No backend can be judged for this set-up. The findings below say why.");
     } else if (!matrix_->explanation().isEmpty()) {
         explanation_->setText(matrix_->explanation());

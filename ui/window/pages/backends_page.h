@@ -22,6 +22,7 @@ private:
 
     Canvas* strip_;
     GridView* matrix_;
+    QWidget* scroll_;
     QLabel* explanation_;
     QPushButton* fold_;
     bool unfolded_ = false;

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "app/setup/read.h"
+#include "engine/support/error.h"
 #include "engine/support/files.h"
 #include "ui/content/comparison.h"
 #include "ui/content/run_content.h"
@@ -89,14 +90,23 @@ QPushButton* ComparePage::makeMoreButton() {
         tryOrTell(this, "It could not be opened.", [&] {
             const Source source{path.toStdString(), readFile(path.toStdString())};
             const SavedWork work = isSavedWork(source.bytes) ? parseSavedWork(source.bytes, source.name) : SavedWork{};
-            keep(QFileInfo(path).fileName(), work.setups.empty() ? Input{{source}} : work.setups.front().input);
+            if (subject_->value() == "runs") {
+                takeRunsOf(work, source.name);
+            } else {
+                keep(QFileInfo(path).fileName(), work.setups.empty() ? Input{{source}} : work.setups.front().input);
+            }
         });
     });
-    menu->addAction("Go on with &A", this, [this] { adopt(*left_); });
-    menu->addAction("Go on with &B", this, [this] { adopt(*right_); });
+    QAction* left = menu->addAction("Go on with &A", this, [this] { adopt(*left_); });
+    QAction* right = menu->addAction("Go on with &B", this, [this] { adopt(*right_); });
     menu->addSeparator();
     QAction* forget = menu->addAction("Forget the &kept set-ups", &session(), &Session::forgetKept);
-    connect(menu, &QMenu::aboutToShow, this, [this, forget] { forget->setEnabled(!session().kept().empty()); });
+    connect(menu, &QMenu::aboutToShow, this, [this, left, right, forget] {
+        for (QAction* action : {left, right, forget}) {
+            action->setVisible(subject_->value() != "runs");
+        }
+        forget->setEnabled(!session().kept().empty());
+    });
     QPushButton* button = makeMarkButton(Mark::More, "More on the compared set-ups");
     button->setMenu(menu);
     return button;
@@ -106,6 +116,16 @@ void ComparePage::keep(const QString& name, Input input) {
     pickedLeft_ = QString("kept %1").arg(session().kept().size());
     pickedRight_ = "now";
     session().keep(name, std::move(input));
+}
+
+void ComparePage::takeRunsOf(const SavedWork& work, const std::string& name) {
+    Records records = recordsFromJson(work.setups.empty() ? std::vector<Json>() : work.setups.front().runs, name);
+    if (records.runs.empty()) {
+        throw InputError(name + " holds no run.");
+    }
+    for (RunRecord& run : records.runs) {
+        session().addRun(std::move(run));
+    }
 }
 
 void ComparePage::adopt(const Combo& side) {
@@ -120,7 +140,6 @@ void ComparePage::adopt(const Combo& side) {
 void ComparePage::showCheck(const Check& check) {
     const bool runs = subject_->value() == "runs";
     keep_->setVisible(!runs);
-    more_->setVisible(!runs);
     if (runs) {
         compareRuns();
     } else if (session().checker().hasFixes()) {
@@ -169,8 +188,12 @@ void ComparePage::compareRuns() {
     plot_->setVisible(entries.size() > 1);
     if (entries.size() < 2) {
         offer({{"No run", ""}}, {}, {});
+        if (!entries.isEmpty()) {
+            left_->setEntries(entries, entries[0].value);
+        }
         showGrid({});
-        remark_->setText("Make two runs on the Live run page, and they can be compared here.");
+        remark_->setText(
+            "It takes two runs. Make them on the Live run page, or bring in those of a saved file with ⋯.");
         return;
     }
     offer(entries, entries[1].value, entries[0].value);

@@ -25,6 +25,7 @@ private:
 
     QPushButton* makeMoreButton();
     void keep(const QString& name, Input input);
+    void takeRunsOf(const SavedWork& work, const std::string& name);
     void adopt(const Combo& side);
     void compareSetups(const Check& check);
     void compareRuns();

@@ -51,7 +51,7 @@ void ReleasesPage::showCheck(const Check& check) {
         }
     }
     card_->setTitle("Every recorded release",
-                    QString("on %1; the solid cell is this set-up").arg(counted(check.deployment.gpus, "GPU")));
+                    QString("with %1 of each GPU; the solid cell is this set-up").arg(check.deployment.gpus));
     const Checker& checker = session().checker();
     job_.start([this, gpus, own = checker.check(), catalog = checker.usedCatalog(), local = checker.localCatalog()] {
         return [this, survey = surveyReleases(*own, *catalog, gpus)] {
