@@ -107,6 +107,9 @@ private slots:
         driver_->paste(textOfFile(examplePath("h100-dflash.sh")));
         auto& matrix = driver_->find<GridView>("Backend matrix");
         QTRY_COMPARE(matrix.horizontalScrollBar()->maximum(), 0);
+        const int last = matrix.grid().rowCount() - 1;
+        QTRY_VERIFY(matrix.rowViewportPosition(last) + matrix.rowHeight(last) <=
+                    matrix.viewport()->visibleRegion().boundingRect().height());
         const QWidget& explanation = driver_->find("Explanation of the cell");
         QCOMPARE(explanation.visibleRegion().boundingRect(), explanation.rect());
     }

@@ -16,6 +16,7 @@ QString shortReason(const std::string& reason, const LayerKind& kind) {
                                                           {"non-causal", "non-causal"},
                                                           {"kv_cache_dtype", "cache type"},
                                                           {"block_size", "block size"},
+                                                          {"sliding window", "window"},
                                                           {"non-MLA", "for MLA only"},
                                                           {"non-sparse", "for sparse only"},
                                                           {"ImportError", "not installed"}};

@@ -168,6 +168,7 @@ void GridView::fitCells() {
         const int grown = row == 0 ? 0 : std::min(heights[row] + spare, tallRows_);
         setRowHeight(row, std::max(heights[row], grown));
     }
+    setHorizontalScrollBarPolicy(scrolls ? Qt::ScrollBarAlwaysOn : Qt::ScrollBarAlwaysOff);
     if (needed != needed_) {
         needed_ = needed;
         updateGeometry();

@@ -129,10 +129,7 @@ void Workspace::arrange() {
                                           : "Add what is missing, or bring another set-up");
     stack_->setCurrentWidget(check != nullptr || running ? page : start_);
     advice_->setVisible(check != nullptr);
-    constexpr int kRoomForBoth = 790;
-    const bool fold = folds_.at(tab()).value_or(tab() == Live || (tab() != Backends && height() < kRoomForBoth));
-    advice_->setFolded(fold);
-    sizeAdvice();
+    sizeAdvice(check != nullptr && check->verdict.outcome == Outcome::Starts);
 }
 
 void Workspace::setStale(bool stale) {
@@ -147,12 +144,17 @@ void Workspace::setStale(bool stale) {
     splitter_->setEnabled(!stale);
 }
 
-void Workspace::sizeAdvice() {
+// The matrix gives way to the findings only where there is something to mend.
+void Workspace::sizeAdvice(bool starts) {
+    constexpr int kRoomForBoth = 790;
+    constexpr int kLeastAdvice = 150;
     const int forPage = pages_.at(tab())->wantedHeight();
     const int room = height() - verdict_->height() - tabs_->sizeHint().height() - 44;
+    const bool cramped = tab() == Backends ? starts && room - forPage < kLeastAdvice : height() < kRoomForBoth;
+    advice_->setFolded(folds_.at(tab()).value_or(tab() == Live || cramped));
     const int wanted = advice_->folded()   ? advice_->maximumHeight()
                        : adviceHeight_ > 0 ? adviceHeight_
-                                           : std::clamp(room - forPage, 150, std::max(150, room / 2));
+                                           : std::clamp(room - forPage, kLeastAdvice, std::max(kLeastAdvice, room / 2));
     splitter_->setSizes({std::max(room - wanted, 100), wanted});
 }
 

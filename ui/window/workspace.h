@@ -42,7 +42,7 @@ private:
     PageView* makePage(int tab);
     void setStale(bool stale);
     void arrange();
-    void sizeAdvice();
+    void sizeAdvice(bool starts);
 
     Session& session_;
     EngineLink& engine_;

@@ -84,9 +84,14 @@ RunBar::RunBar(EngineLink& engine)
 
 QMenu* RunBar::makeSweepMenu() {
     auto* menu = new QMenu(this);
-    menu->addAction("Over &context", this, [this] { emit sweepAsked(SweepAxis::Context); });
-    menu->addAction("Over &batch", this, [this] { emit sweepAsked(SweepAxis::Batch); });
-    menu->addAction("Over &draft length", this, [this] { emit sweepAsked(SweepAxis::DraftLength); });
+    for (const auto& [title, axis] : {std::pair{"Over &context", SweepAxis::Context},
+                                      {"Over &batch", SweepAxis::Batch},
+                                      {"Over &draft length", SweepAxis::DraftLength}}) {
+        menu->addAction(title, this, [this, chosen = axis] {
+            run_->setFocus();  // Or it would fall to the prompt when the menu's button is disabled.
+            emit sweepAsked(chosen);
+        });
+    }
     return menu;
 }
 
