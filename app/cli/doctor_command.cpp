@@ -45,7 +45,7 @@ Diagnosis diagnoseGpus(const Hello& hello) {
         }
     }
     return {"GPU", !gpus.empty(),
-            gpus.empty() ? "Runs use the CPU. " + hello.cudaProblem : fmt::format("{}", fmt::join(gpus, ", "))};
+            gpus.empty() ? "Runs use the CPU: " + hello.cudaProblem : fmt::format("{}", fmt::join(gpus, ", "))};
 }
 
 std::vector<Diagnosis> diagnoseLibraries(const std::string& host) {
