@@ -69,6 +69,7 @@ TRAITS: dict[str, tuple[str, str]] = {
     "wheel_lacks_deep_gemm": ("utils/import_utils.py", r'return _has_module\("deep_gemm"\) def '),
     "expert_fp8_blocks_refined": ("model_executor/layers/quantization/fp8.py", r"weight_scale_refine"),
     "shared_layers_lack_spec": (RUNNERS, r"layer_kv_cache_spec\.kv_cache_specs\[layer_name\]"),
+    "v2_caches_attention_only": ("v1/worker/gpu/attn_utils.py", r"assert isinstance\(kv_cache_spec, AttentionSpec"),
     "gemma4_experts_use_gelu_tanh": ("model_executor/models/gemma4.py", r'activation="gelu_tanh"'),
     "cutlass_experts_lack_gelu_tanh": (
         "model_executor/layers/fused_moe/**/cutlass_moe.py",

@@ -122,6 +122,17 @@ void checkSharedLayers(const Deployment& deployment, const Refuser& refuse) {
     }
 }
 
+void checkRecurrentStates(const Deployment& deployment, const Refuser& refuse) {
+    if (deployment.runner == Runner::V2 && deployment.release->has("v2_caches_attention_only") &&
+        hasRecurrentLayers(deployment.model->spec)) {
+        refuse.withError({"runner-unsupported",
+                          "The V2 model runner cannot run this set-up",
+                          "In this release it has no cache for the states of recurrent layers.",
+                          {"VLLM_USE_V2_MODEL_RUNNER"}},
+                         "AssertionError");
+    }
+}
+
 }  // namespace
 
 std::string builderError(const Deployment& deployment, const LayerKind& kind, const std::string& backend) {
@@ -155,6 +166,7 @@ void warmUp(const Deployment& deployment, Verdict& verdict) {
     }
     const Refuser refuse(*deployment.release, verdict, Stage::Warmup);
     checkSharedLayers(deployment, refuse);
+    checkRecurrentStates(deployment, refuse);
     for (const LayerVerdict& row : verdict.layers) {
         if (std::string error = builderError(deployment, row.kind, row.backend); !error.empty()) {
             Finding finding = blockerOf(
