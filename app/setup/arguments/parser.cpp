@@ -233,7 +233,7 @@ private:
             }
             if (out_.args.contains(flag.name) && out_.args[flag.name].is_object()) {
                 Json both = out_.args[flag.name];
-                both.update(value, true);
+                both.merge_patch(value);
                 out_.problems.push_back(replacedByDotted(flag, both, place));
             }
             out_.args[flag.name] = converted.value;
