@@ -113,18 +113,20 @@ std::vector<Route> routesPastObstacle(const Route& start, const Catalog& catalog
     return routes;
 }
 
-std::string memoryThatWouldDo(const Trial& trial) {
+std::string adviceOnMemory(const Trial& trial) {
     const MemoryPlan& plan = *trial.verdict.memory;
     const double needed =
         std::max(plan.requestedBytes - plan.cacheBytes.likely + plan.neededBytes, plan.weightsBytes * 1.1);
-    return fmt::format("It takes GPUs with about {:.0f} GiB in all, or a smaller or more strongly quantized model.",
-                       needed * trial.deployment.tensorParallel / kGib);
+    return fmt::format(
+        "No setting makes this fit. It takes GPUs with about {:.0f} GiB in all, or a smaller or more strongly "
+        "quantized model.",
+        needed * trial.deployment.tensorParallel / kGib);
 }
 
 std::string adviceFor(const Trial& trial, const Catalog& catalog) {
     const auto refusal = std::ranges::find_if(trial.verdict.findings, isRefusal);
     if (refusal == trial.verdict.findings.end()) {
-        return "No setting makes this fit. " + memoryThatWouldDo(trial);
+        return adviceOnMemory(trial);
     }
     std::vector<std::string> gpus;
     for (const char* name : {"RTX 3090", "RTX 4090", "RTX 5090", "A100-SXM4-80GB", "H100 80GB HBM3", "B200"}) {
@@ -138,7 +140,7 @@ std::string adviceFor(const Trial& trial, const Catalog& catalog) {
                            trial.deployment.gpu.shortName(), inProse(gpus, "or"));
     }
     if (std::ranges::count(trial.verdict.findings, "weights-do-not-fit", &Finding::id) > 0) {
-        return "No setting makes this fit. " + memoryThatWouldDo(trial);
+        return adviceOnMemory(trial);
     }
     return fmt::format("Headcheck knows no change that gets past every blocker. {}.", refusal->title);
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "app/live/published_gains.h"
 #include "app/verdict/memory_plan.h"
 #include "app/verdict/speed_bound.h"
 #include "engine/protocol/wire.h"
@@ -193,13 +192,17 @@ std::optional<double> breakEvenOf(const RunRecord& run) {
     return std::nullopt;
 }
 
+std::vector<PublishedGain> standInGainsOf(const RunRecord& run) {
+    return run.realWeights() ? std::vector<PublishedGain>() : publishedGains(run.result);
+}
+
 QStringList remarksOn(const RunRecord& run) {
     QStringList remarks;
     for (const std::string& note : run.result.info.notes) {
         remarks << qtText(note);
     }
     QStringList published;
-    for (const PublishedGain& gain : run.realWeights() ? std::vector<PublishedGain>() : publishedGains(run.result)) {
+    for (const PublishedGain& gain : standInGainsOf(run)) {
         published << QString("%1 tokens a round on %2 (%3)")
                          .arg(shortNumber(gain.meanLength), qtText(gain.workload), qtText(gain.source));
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "app/live/published_gains.h"
 #include "app/verdict/deployment.h"
 #include "ui/content/run_record.h"
 #include "ui/kit/figures.h"
@@ -29,6 +30,9 @@ Tiles boundTilesOf(const Deployment& deployment, int promptTokens);
 
 /// A round's time over a decode step's: the accepted length at which drafting gains nothing.
 std::optional<double> breakEvenOf(const RunRecord& run);
+
+/// The published acceptances, where synthetic weights leave the run without one of its own.
+std::vector<PublishedGain> standInGainsOf(const RunRecord& run);
 
 /// The engine's notes on the run, and where the published acceptances come from if they stand in.
 QStringList remarksOn(const RunRecord& run);

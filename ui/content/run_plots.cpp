@@ -4,7 +4,6 @@
 #include <array>
 #include <map>
 
-#include "app/live/published_gains.h"
 #include "ui/content/run_content.h"
 #include "ui/content/wording.h"
 
@@ -153,7 +152,7 @@ PlotData speedUpPlotOf(const RunRecord& run) {
         point.add(*gain->speedUp * *breakEven, *gain->speedUp);
         plot.series.push_back(point);
     }
-    for (const PublishedGain& gain : run.realWeights() ? std::vector<PublishedGain>() : publishedGains(run.result)) {
+    for (const PublishedGain& gain : standInGainsOf(run)) {
         Series point{"Published, " + qtText(gain.workload).section(' ', 0, 0), Series::Shape::Point,
                      plot.series.size()};
         point.add(gain.meanLength, gain.speedUp);
