@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "app/setup/change.h"
+#include "app/setup/container.h"
 #include "app/setup/given_config.h"
 #include "app/setup/input.h"
 #include "app/setup/problem.h"
@@ -36,21 +37,6 @@ struct Logged {
     std::optional<std::int64_t> kvTokens;
     std::optional<std::int64_t> maxModelLen;
     std::optional<double> concurrency;
-};
-
-struct Mount {
-    std::string host;
-    std::string target;
-    bool readOnly = false;
-
-    bool operator==(const Mount&) const = default;
-};
-
-/// Empty unless the launch is a container's.
-struct Container {
-    std::string image;
-    std::optional<int> hostPort;
-    std::vector<Mount> mounts;
 };
 
 /// One word of vLLM's command line, or one setting that stands for some.
