@@ -7,6 +7,7 @@
 
 #include "app/setup/readers/versions.h"
 #include "app/setup/text/placeholders.h"
+#include "engine/support/error.h"
 #include "engine/support/text.h"
 
 namespace headcheck::pasted {
