@@ -16,6 +16,7 @@ struct ContainerSpec {
     std::optional<std::vector<Word>> entrypoint;  ///< Absent where the image's own holds.
     std::vector<Word> command;
     Variables environment;
+    bool hasUnseenVariables = false;  ///< It names a file, a ConfigMap or a Secret of variables that the texts lack.
     Container container;
     Fact gpu;
     Fact gpuCount;

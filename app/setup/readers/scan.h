@@ -43,6 +43,7 @@ struct Launch {
     Rank rank = Rank::Command;
     std::string name;  ///< Of the service or the container, if it has one.
     std::size_t offset = 0;
+    Span document;  ///< The compose file or the manifests that hold all of it, if there are such.
 
     Node settings;  ///< A map whose entries come before the words.
     Argument::Kind settingsKind = Argument::Kind::Config;
@@ -59,6 +60,8 @@ struct Launch {
     Fact gpu;
     Fact gpuCount;
     Fact devices;  ///< Indices or UUIDs, with commas between them.
+    /// The edits that give GPUs to a container that has none; 0 stands for all.
+    std::function<TextEdits(const Page&, int count)> addGpus;
     std::vector<Slip> slips;
 };
 
