@@ -39,7 +39,9 @@ if(HEADCHECK_GUI)
     install(FILES "${made}/headcheck-gui.1.gz" DESTINATION share/man/man1 COMPONENT gui)
     install(FILES copyright "${made}/changelog.gz" DESTINATION share/doc/headcheck COMPONENT gui)
 endif()
-add_custom_target(programs DEPENDS ${programs})
+# All that `cmake --install` needs.
+add_custom_target(programs)
+add_dependencies(programs ${programs} manual)
 
 set(HEADCHECK_PACKAGER "" CACHE STRING "The packages' maintainer: Name <address>")
 set(HEADCHECK_PACKAGE_DATE "" CACHE STRING "The packages' date, as RFC 2822 writes it")

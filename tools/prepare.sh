@@ -12,20 +12,23 @@ build_packages=(
     qt6-qpa-plugins qt6-svg-dev
 )
 
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
 install_packages() {
     if ! command -v dpkg-query >/dev/null; then
         echo "This is not Debian or Ubuntu. If the build fails, install your system's equivalents of: $*" >&2
         return
     fi
-    local missing=() package sudo=()
+    local missing=() package
     for package in "$@"; do
         dpkg-query -W -f='${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed || missing+=("$package")
     done
     ((${#missing[@]})) || return 0
     echo "Installing: ${missing[*]}" >&2
-    ((EUID == 0)) || sudo=(sudo)
-    "${sudo[@]}" apt-get update -qq >&2 </dev/null
-    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" \
+    as_root apt-get update -qq >&2 </dev/null
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" \
         >&2 </dev/null
 }
 

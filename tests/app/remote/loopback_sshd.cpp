@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 #include <netinet/in.h>
+#include <pwd.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <QStandardPaths>
 #include <csignal>
@@ -12,6 +14,7 @@
 #include "engine/support/descriptor.h"
 #include "engine/support/files.h"
 #include "tests/support/processes.h"
+#include "tests/support/test.h"
 
 namespace headcheck::test {
 namespace {
@@ -59,7 +62,17 @@ LoopbackSshd::LoopbackSshd() {
     qputenv("PATH", folder_.filePath("bin").toUtf8() + ':' + pathBefore_);
 
     server_.setProcessChannelMode(QProcess::MergedChannels);
-    server_.start("/usr/sbin/sshd", {"-D", "-e", "-f", folder_.filePath("sshd_config")});
+    if (geteuid() == 0 && getpwnam("sshd") == nullptr) {
+        // As root it needs an account that only installing the package makes.
+        writeFileAtomically(folder() / "passwd", readFile("/etc/passwd") + "sshd:x:65533:65534::/run/sshd:/usr/sbin/nologin\n");
+        QProcessEnvironment variables = QProcessEnvironment::systemEnvironment();
+        variables.insert("LD_PRELOAD", "libnss_wrapper.so");
+        variables.insert("NSS_WRAPPER_PASSWD", folder_.filePath("passwd"));
+        variables.insert("NSS_WRAPPER_GROUP", "/etc/group");
+        server_.setProcessEnvironment(variables);
+    }
+    const std::filesystem::path unpacked = std::filesystem::absolute(sourcePath("build/sshd/usr/sbin/sshd"));
+    server_.start(std::filesystem::exists(unpacked) ? unpacked.c_str() : "/usr/sbin/sshd", {"-D", "-e", "-f", folder_.filePath("sshd_config")});
     for (QByteArray log; !log.contains("Server listening"); log += server_.readAll()) {
         if (!server_.waitForReadyRead()) {
             throw std::runtime_error("sshd did not start: " + log.toStdString());
