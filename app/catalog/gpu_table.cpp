@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <optional>
 
+#include "app/catalog/gpu_slice.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
 
@@ -202,6 +203,9 @@ GpuMatch GpuTable::find(std::string_view name, std::int64_t memoryMib, int capab
         if (figures.size() == 2 && sm > 0 && sm < 1000 && mib > 0 && mib < 10'000'000) {
             return find(name.substr(0, open), mib, static_cast<int>(sm));
         }
+    }
+    if (const std::size_t slice = sliceInGpuName(name); slice != std::string_view::npos) {
+        return find(name.substr(0, slice), 0, capability);  // The verdict cuts the slice from it.
     }
     if (const auto vendor = otherVendorOf(name)) {
         Gpu gpu = genericGpu(std::string(name), 0, memoryMib * kMib);

@@ -9,6 +9,7 @@
 #include "app/confirm/confirmation.h"
 #include "app/confirm/kernel_timing.h"
 #include "app/remote/remote_engine.h"
+#include "app/setup/export_file.h"
 #include "engine/support/files.h"
 
 namespace headcheck {
@@ -98,6 +99,7 @@ public:
             }
             return ExitStatus::Unknown;
         }
+        requireNotAnInput(setup, caseFile_);
         Page page;
         ExitStatus status = ExitStatus::Unknown;
         // The two parts are apart: kernels can be timed where the launch cannot be followed, and the other way round.

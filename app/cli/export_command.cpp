@@ -3,20 +3,15 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <filesystem>
-#include <fstream>
 
 #include "app/catalog/release.h"
 #include "app/cli/commands.h"
 #include "app/cli/setup_options.h"
 #include "app/cli/terminal.h"
-#include "app/setup/edit.h"
-#include "app/setup/saved.h"
+#include "app/setup/export_file.h"
 #include "app/setup/write.h"
 #include "app/verdict/check.h"
 #include "engine/support/error.h"
-#include "engine/support/files.h"
-#include "engine/support/text.h"
 
 namespace headcheck {
 namespace {
@@ -44,22 +39,23 @@ public:
             setup = fix.setup;
             applied = fix.summary;
         }
-        const std::string text = form_ == "same" ? editedText(setup) : written(setup);
+        const Export made = form_ == "same" ? exportOwnText(setup) : written(setup);
+        const std::string& text = made.text;
         if (!output_.empty()) {
-            requireNothingLost(setup, text);
-            std::error_code ignored;
-            const bool device = std::filesystem::is_character_file(output_, ignored);
-            writeFileAtomically(output_, device ? printable(decodedText(text)) : text);
+            requireNothingLost(setup, made);
+            writeExport(setup, made, output_);
         }
         if (invocation.json) {
             printJson({{"format", 1},
                        {"as", form_},
+                       {"notes", made.notes},
                        {output_.empty() ? "text" : "file", output_.empty() ? decodedText(text) : output_}});
         } else if (output_.empty() && isatty(STDOUT_FILENO) != 0) {
             printText(decodedText(text));
         } else if (output_.empty()) {
             printBytes(text);
         }
+        std::ranges::for_each(made.notes, [](const std::string& note) { printMessage(note); });
         if (fix_) {
             printMessage("Applied: " + applied);
         }
@@ -79,36 +75,17 @@ private:
 
     Form chosenForm() const { return std::ranges::find(kExportForms, form_, &ExportForm::name)->form; }
 
-    void requireNothingLost(const Setup& setup, const std::string& text) const {
-        std::error_code ignored;
-        if (!std::filesystem::is_regular_file(output_, ignored)) {
-            return;
-        }
-        std::string start(1024, ' ');
-        std::ifstream(output_).read(start.data(), std::ssize(start));
-        if (isSavedWork(start)) {
-            throw InputError(fmt::format("{} holds saved work, which an export would replace", output_));
-        }
-        const std::vector<Source>& sources = setup.input().sources;
-        if (form_ != "same") {
-            // Writing a launch anew in its own form is an edit.
-            const auto launch = static_cast<std::size_t>(setup.placeOfFlag("model").source);
-            if (chosenForm() != setup.form || launch >= sources.size() ||
-                !std::filesystem::equivalent(sources[launch].name, output_, ignored)) {
-                setup_.requireNotAnInput(output_);
-            }
-            return;
-        }
-        for (std::size_t index = 0; sources.size() > 1 && index < sources.size(); ++index) {
-            if (std::filesystem::equivalent(sources[index].name, output_, ignored) &&
-                editedInput(setup).sources[index].bytes != text) {
-                throw InputError(
-                    fmt::format("{} would get the text of another file; leave out -o to see what changes", output_));
-            }
+    void requireNothingLost(const Setup& setup, const Export& made) const {
+        if (!editsInPlace(setup, made, output_)) {
+            requireNotAnInput(setup, output_);
+            setup_.requireNotAnInput(output_);
+        } else if (hasChangedOnDisk(setup.input(), output_)) {
+            throw InputError(fmt::format(
+                "{} no longer holds the text that was read, and would be lost. Name another file.", output_));
         }
     }
 
-    std::string written(const Setup& setup) {
+    Export written(const Setup& setup) {
         if (setup.model.empty()) {
             throw InputError("the set-up names no model, so there is nothing to export");
         }
@@ -119,7 +96,7 @@ private:
         }
         const std::string release =
             matchRelease(setup.vllm.empty() ? "latest" : setup.vllm, setup_.catalog().releaseVersions()).version;
-        return writeSetup(setup, chosenForm(), release);
+        return exportSetup(setup, chosenForm(), release);
     }
 
     SetupOptions setup_;

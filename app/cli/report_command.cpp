@@ -8,6 +8,7 @@
 #include "app/cli/setup_options.h"
 #include "app/cli/terminal.h"
 #include "app/live/child_process.h"
+#include "app/setup/export_file.h"
 #include "app/setup/saved.h"
 #include "engine/support/error.h"
 #include "engine/support/installation.h"
@@ -51,6 +52,7 @@ public:
     ExitStatus run(const Invocation& invocation) override {
         const Setup setup = setup_.read(invocation);
         setup_.requireNotAnInput(output_);
+        requireNotAnInput(setup, output_);
         const std::filesystem::path program = programDir() / "headcheck-gui";
         if (access(program.c_str(), X_OK) != 0) {
             throw std::runtime_error(fmt::format("Reports are drawn by {}, which is not installed.", program.string()));

@@ -5,8 +5,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "app/setup/image.h"
 #include "app/setup/origin.h"
-#include "app/setup/readers/versions.h"
 #include "app/setup/setup.h"
 #include "engine/support/text.h"
 
@@ -80,11 +80,24 @@ void setOrErase(std::map<std::string, std::string>& map, const Change& change) {
     }
 }
 
-void setRelease(Setup& setup, const std::string& version) {
-    setup.vllm = version;
-    const Fact tag = releaseOfImage(TracedView(setup.container.image, 1).copy(0, setup.container.image.size()));
-    if (tag.editable && !version.empty()) {
-        setup.container.image.replace(tag.span.begin - 1, tag.span.size(), "v" + version);
+void setGpuCount(Setup& setup, int count) {
+    using Gpus = Container::Gpus;
+    Container& container = setup.container;
+    setup.gpus = count;
+    if (const auto visible = setup.environment.find(kVisibleDevices); visible != setup.environment.end()) {
+        // A container's own GPUs are counted from 0.
+        visible->second = withDeviceCount(container.givenGpus() > 0 ? "" : visible->second, count);
+        container.gpus = container.gpus == Gpus::None ? Gpus::All : container.gpus;
+    }
+    if (const auto listed = setup.environment.find(kContainerDevices);
+        container.gpus == Gpus::ByRuntime && listed != setup.environment.end() && listed->second != "all") {
+        listed->second = withDeviceCount(listed->second, count);
+    }
+    if (!container.devices.empty()) {
+        container.devices = withDeviceCount(container.devices, count);
+    } else if (container.gpus == Gpus::None || container.gpus == Gpus::Some) {
+        container.gpus = Gpus::Some;
+        container.gpuCount = count;
     }
 }
 
@@ -115,17 +128,15 @@ void makeChange(Setup& setup, const Change& change) {
         setOrErase(setup.packages, change);
         break;
     case Change::Kind::Release:
-        setRelease(setup, change.value.get<std::string>());
+        setup.vllm = change.value.get<std::string>();
+        setup.container.image = imageAtRelease(setup.container.image, setup.vllm);
         break;
     case Change::Kind::Gpu:
         setup.gpu = change.value.get<std::string>();
         setup.gpuMemoryMib = setup.computeCapability = std::nullopt;
         break;
     case Change::Kind::GpuCount:
-        setup.gpus = change.value.get<int>();
-        if (const auto visible = setup.environment.find(kVisibleDevices); visible != setup.environment.end()) {
-            visible->second = withDeviceCount(visible->second, *setup.gpus);
-        }
+        setGpuCount(setup, change.value.get<int>());
         break;
     }
     setup.changes.push_back(change);

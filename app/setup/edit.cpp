@@ -9,10 +9,13 @@
 #include "app/setup/diff.h"
 #include "app/setup/edits/flag_edits.h"
 #include "app/setup/edits/layout.h"
+#include "app/setup/image.h"
+#include "app/setup/logged_setup.h"
 #include "app/setup/origin.h"
 #include "app/setup/read.h"
 #include "app/setup/readers/versions.h"
 #include "app/setup/secrets.h"
+#include "app/setup/text/regex.h"
 #include "app/setup/write.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
@@ -68,6 +71,34 @@ TextEdit devicesEdit(const Origin& origin, int count) {
     return bare ? TextEdit{whole, "count=" + std::to_string(count)} : TextEdit{old.span, devices};
 }
 
+/// The version changes where it was written, which may be a variable, and what the new tag lacks goes.
+TextEdits imageEdits(const Page& page, const Traced& image, const std::string& wanted) {
+    static const Regex parts(R"(vllm-openai(?:-\w+)?(?::(?:v(\d[\d.]*+(?:rc\d+|post\d+)?)|([^@]*+)))?)");
+    static const Regex suffix(R"(-\w++|@.*+)");
+    const auto old = parts.find(image.text);
+    const auto target = parts.find(wanted);
+    if (!old || !target || !isOfficialImage(image.text) || image.text == wanted) {
+        return {};
+    }
+    const std::size_t length = (*old)[1].size() + (*old)[2].size();
+    const Span version = image.substr(old->end - length, length).span();
+    const std::string tag = wanted.substr(wanted.rfind(':') + 1);
+    const std::size_t end = image.marks[old->end - 1].end;
+    TextEdits edits{length == 0 ? TextEdit{{end, end}, ":" + tag}
+                                : TextEdit{version, (*old)[1].empty() ? tag : std::string((*target)[1])}};
+    const std::string rest = image.text.substr(old->end);
+    for (const Regex::Match& match : suffix.all(rest)) {
+        // Helm values have the digest under a key of its own, without the @.
+        const std::size_t first = old->end + match.begin;
+        const std::size_t skip = page.text(image.substr(first, 1).span()) == match[0].substr(0, 1) ? 0 : 1;
+        if (!containsText(tag, match[0])) {
+            edits.push_back({image.substr(first + skip, match[0].size() - skip).span(), ""});
+        }
+    }
+    return std::ranges::all_of(edits, [](const TextEdit& edit) { return static_cast<bool>(edit.span); }) ? edits
+                                                                                                         : TextEdits{};
+}
+
 /// Rewrites every pin of the release, the GPU, the count or a package.
 TextEdits pinEdits(const Origin& origin, const Change& change, const Setup& wanted) {
     TextEdits edits;
@@ -79,16 +110,24 @@ TextEdits pinEdits(const Origin& origin, const Change& change, const Setup& want
     };
     const Launch& launch = origin.launch;
     if (change.kind == Change::Kind::Release && !wanted.vllm.empty()) {
-        rewrite(releaseOfImage(launch.image), "v" + wanted.vllm);
+        edits = imageEdits(origin.page, launch.image, wanted.container.image);
         rewrite(origin.surroundings.pinnedRelease, wanted.vllm);
     } else if (change.kind == Change::Kind::Gpu) {
         rewrite(launch.gpu, replaceAll(wanted.gpu, " ", "-"));
     } else if (change.kind == Change::Kind::GpuCount) {
         rewrite(launch.gpuCount, std::to_string(*wanted.gpus));
         edits = launch.devices.span ? TextEdits{devicesEdit(origin, *wanted.gpus)} : edits;
-        if (const auto visible = launch.environment.find(kVisibleDevices);
-            visible != launch.environment.end() && wanted.environment.contains(kVisibleDevices)) {
-            rewrite({"", visible->second.value.span(), true}, wanted.environment.at(kVisibleDevices));
+        for (const char* name : {kVisibleDevices, kContainerDevices}) {
+            if (const auto list = launch.environment.find(name);
+                list != launch.environment.end() && wanted.environment.contains(name)) {
+                rewrite({"", list->second.value.span(), true}, wanted.environment.at(name));
+            }
+        }
+        const Container& container = launch.container;
+        const bool byCdi = launch.devices && !launch.devices.span;
+        if (launch.addGpus && (byCdi || container.gpuResource == "nvidia.com/gpu" ||
+                               (container.gpus == Container::Gpus::None && !launch.gpuCount))) {
+            std::ranges::move(launch.addGpus(origin.page, wanted.container.givenGpus()), std::back_inserter(edits));
         }
     } else if (const auto pin = origin.surroundings.packages.find(change.name);
                pin != origin.surroundings.packages.end() && change.value.is_string()) {
@@ -143,11 +182,12 @@ bool isInEffect(const Setup& read, const Change& change, const Setup& wanted) {
     const auto cardOf = [](const Setup& setup) { return replaceAll(setup.gpu, " ", "-"); };
     switch (change.kind) {
     case Change::Kind::Release:
-        return read.vllm == wanted.vllm;
+        return read.vllm == wanted.vllm && read.container.image == wanted.container.image;
     case Change::Kind::Gpu:
         return cardOf(read) == cardOf(wanted);
     case Change::Kind::GpuCount:
-        return read.gpus == wanted.gpus;
+        return read.gpus == wanted.gpus && read.container.gpus != Container::Gpus::None &&
+               (read.container.givenGpus() == 0 || read.container.givenGpus() >= wanted.gpus);
     case Change::Kind::Package:
         return read.packages == wanted.packages;
     default:
@@ -189,28 +229,50 @@ Setup withChangeWritten(const Setup& setup, const Change& change) {
         fmt::format("cannot {} in this text; export it in another form instead", change.describe())));
 }
 
-}  // namespace
-
-Input editedInput(const Setup& setup) {
+Setup withChangesWritten(const Setup& setup) {
     Setup current = setup.asRead();
     for (const Change& change : setup.changes) {
         current = withChangeWritten(current, change);
     }
-    return current.input();
+    return current;
+}
+
+std::vector<std::size_t> sourcesThatDiffer(const Setup& setup, const Input& edited) {
+    std::vector<std::size_t> indices;
+    for (std::size_t index = 0; index < edited.sources.size(); ++index) {
+        if (edited.sources[index] != setup.input().sources[index]) {
+            indices.push_back(index);
+        }
+    }
+    if (indices.empty()) {
+        indices.push_back(setup.origin->page.placeOf(setup.origin->launch.offset).source);
+    }
+    return indices;
+}
+
+}  // namespace
+
+Input editedInput(const Setup& setup) {
+    return withChangesSinceLog(setup.asRead(), withChangesWritten(setup));
+}
+
+std::vector<std::size_t> editedSources(const Setup& setup) {
+    return sourcesThatDiffer(setup, withChangesWritten(setup).input());
 }
 
 std::string editedText(const Setup& setup) {
-    const Input edited = editedInput(setup);
+    const Setup written = withChangesWritten(setup);
+    const Input edited = withChangesSinceLog(setup.asRead(), written);
     std::string text;
-    for (std::size_t index = 0; index < edited.sources.size(); ++index) {
-        text += edited.sources[index] == setup.input().sources[index] ? "" : edited.sources[index].bytes;
+    for (const std::size_t index : sourcesThatDiffer(setup, written.input())) {
+        text += edited.sources[index].bytes;
     }
-    return text.empty() ? edited.sources[setup.origin->page.placeOf(setup.origin->launch.offset).source].bytes : text;
+    return text;
 }
 
 std::string editDiff(const Setup& setup) {
     const Input before = redactedInput(setup.input());
-    const Input after = redactedInput(editedInput(setup));
+    const Input after = redactedInput(withChangesWritten(setup).input());
     std::string diff;
     for (std::size_t index = 0; index < before.sources.size(); ++index) {
         diff += lineDiff(before.sources[index].bytes, after.sources[index].bytes);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "app/setup/input.h"
 #include "app/setup/setup.h"
@@ -12,7 +13,10 @@ namespace headcheck {
 /// gets a `vllm serve` line after it. Secrets stay as they were. Throws InputError if the text cannot be edited.
 Input editedInput(const Setup& setup);
 
-/// The texts that differ in editedInput(), or else the one that holds the launch: what `export --as same` prints.
+/// The indices of the texts that the changes are made in, or else of the one that holds the launch.
+std::vector<std::size_t> editedSources(const Setup& setup);
+
+/// Those texts of editedInput(): what `export --as same` prints.
 std::string editedText(const Setup& setup);
 
 /// The diff from the operator's texts to editedInput(), free of secrets. See diff.h for the format.

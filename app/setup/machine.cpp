@@ -7,6 +7,7 @@
 
 #include "app/setup/readers/versions.h"
 #include "app/setup/text/placeholders.h"
+#include "app/setup/text/regex.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
 
@@ -90,18 +91,41 @@ std::vector<ListedGpu> visibleGpus(const Origin& origin, const Setup& setup) {
     }
     if (const auto devices = launch.devices    ? devicesOf(launch.devices.value)
                              : launch.gpuCount ? std::nullopt
-                                               : variable("NVIDIA_VISIBLE_DEVICES")) {
+                                               : variable(kContainerDevices)) {
         narrow(visible, *devices);
     } else if (const std::int64_t count = parseInteger(launch.gpuCount.value).value_or(0); count > 0 && count <= 4096) {
         visible.resize(count, visible.empty() ? ListedGpu{} : visible[0]);
     }
     if (auto devices = variable(kVisibleDevices)) {
-        if (!visible.empty() && (launch.devices || launch.gpuCount)) {
+        if (!visible.empty() && (launch.devices || launch.gpuCount) && !launch.container.option("privileged")) {
+            // CUDA stops at the first number that the container has no GPU for.
+            const auto beyond = [&](const std::string& device) { return parseInteger(device) >= std::ssize(visible); };
+            devices->erase(std::ranges::find_if(*devices, beyond), devices->end());
             devices->resize(std::min(devices->size(), visible.size()));
         }
-        narrow(visible, *devices);
+        if (!devices->empty()) {
+            narrow(visible, *devices);
+        }
     }
     return visible;
+}
+
+/// A MIG slice is named by a UUID or as GPU:SLICE, and `nvidia-smi -L` tells its profile.
+void settleSlice(const Origin& origin, Setup& setup) {
+    static const Regex slice(R"(\A(?:MIG-[\w/-]++|\d++:\d++))");
+    static const Regex listed(R"(MIG +(\S++) +Device +\d+: \(UUID: ([\w/-]++))");
+    std::vector<std::string> lists{setup.container.devices};
+    for (const char* name : {kVisibleDevices, kContainerDevices}) {
+        lists.push_back(setup.environment.contains(name) ? setup.environment.at(name) : "");
+    }
+    for (const std::string& list : lists) {
+        if (const auto named = slice.find(list); named && setup.container.gpuSlice.empty()) {
+            setup.container.gpuSlice = "unknown";
+            for (const Regex::Match& match : listed.all(origin.page.text(), 256)) {
+                setup.container.gpuSlice = match[2].starts_with((*named)[0]) ? match[1] : setup.container.gpuSlice;
+            }
+        }
+    }
 }
 
 void settleGpus(Origin& origin, Setup& setup) {
@@ -141,6 +165,7 @@ void settleGpus(Origin& origin, Setup& setup) {
 void settleMachine(Origin& origin, Setup& setup) {
     settleRelease(origin, setup);
     settleGpus(origin, setup);
+    settleSlice(origin, setup);
     for (const auto& [name, version] : origin.surroundings.packages) {
         setup.packages[name] = version.value;
     }

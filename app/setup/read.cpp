@@ -230,7 +230,7 @@ Setup readSetup(Input input, FlagSource flags) {
     setup.form = origin->launch.form;
     setup.words = argumentsOf(origin->launch, origin->page);
     setup.container = origin->launch.container;
-    setup.container.image = origin->concealer.text(setup.container.image);
+    setup.container.rewriteTexts([&](const std::string& text) { return origin->concealer.text(text); });
     setup.drafterConfig = origin->surroundings.drafterConfig;
     setup.modelConfig = origin->surroundings.modelConfig;
     if (setup.form == Form::None && !setup.modelConfig) {

@@ -2,24 +2,27 @@
 
 #include <stdexcept>
 
+#include "app/setup/edit.h"
+#include "app/setup/writers/own_form.h"
 #include "app/setup/writers/plan.h"
+#include "app/setup/writers/spelling.h"
 
 namespace headcheck {
 
 using namespace pasted;
 
-std::string serveCommand(const Setup& setup) {
-    const ExportPlan plan(setup, "", false);
-    std::string line = shellAssignments(plan) + "vllm serve";
+namespace {
+
+std::string commandLineOf(const ExportPlan& plan) {
+    std::string line = shellAssignments(plan.environment) + "vllm serve";
     for (const auto& group : plan.wordGroups()) {
         line += " " + shellWords(group);
     }
     return line;
 }
 
-std::string writeSetup(const Setup& setup, Form form, const std::string& release) {
-    const ExportPlan plan(setup, release, form == Form::Docker || form == Form::Compose || form == Form::Kubernetes);
-    switch (form) {
+std::string bodyOf(ExportPlan& plan) {
+    switch (plan.form) {
     case Form::Serve:
         return writeServeScript(plan);
     case Form::Docker:
@@ -37,6 +40,49 @@ std::string writeSetup(const Setup& setup, Form form, const std::string& release
     default:
         throw std::logic_error("there is no writer for this form");
     }
+}
+
+}  // namespace
+
+std::string serveCommand(const Setup& setup) {
+    ExportPlan plan(setup);
+    plan.model = setup.onHost(plan.model);
+    if (!setup.drafter().empty()) {
+        (setup.arg("spec-model").is_string() ? plan.args["spec-model"] : plan.args["speculative-config"]["model"]) =
+            setup.onHost(setup.drafter());
+    }
+    return commandLineOf(plan);
+}
+
+std::string hostCommand(const Setup& setup) {
+    const ExportPlan plan = planExport(setup, Form::Serve, "");
+    std::string line;
+    for (const std::string& step : stepsBeforeCommand(plan)) {
+        line += step + " && ";
+    }
+    return line + commandLineOf(plan);
+}
+
+Export exportSetup(const Setup& setup, Form form, const std::string& release) {
+    if (std::optional<Export> edited = editInOwnForm(setup, form)) {
+        return std::move(*edited);
+    }
+    ExportPlan plan = planExport(setup, form, release);
+    const std::string body = bodyOf(plan);
+    Export made{.notes = plan.allNotes()};
+    made.text = plan.statement + commentLines(made.notes) + body;
+    return made;
+}
+
+Export exportOwnText(const Setup& setup) {
+    const std::vector<std::size_t> shown = editedSources(setup);
+    return {.text = editedText(setup),
+            .editOf = shown.size() == 1 ? std::optional(shown[0]) : std::nullopt,
+            .keepsSecrets = true};
+}
+
+std::string writeSetup(const Setup& setup, Form form, const std::string& release) {
+    return exportSetup(setup, form, release).text;
 }
 
 }  // namespace headcheck

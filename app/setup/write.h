@@ -1,8 +1,10 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "app/setup/setup.h"
 
@@ -25,11 +27,30 @@ inline constexpr std::array<ExportForm, 7> kExportForms{{
     {"yaml", "vLLM configuration file", "config.yaml", Form::Yaml},
 }};
 
-/// One `vllm serve` line, with NAME=value in front where needed. A secret becomes a reference to a variable.
+/// A whole file, ready to use.
+struct Export {
+    std::string text;
+    /// Sentences on what could not be carried over, and on what to set first. The text has them as comments.
+    std::vector<std::string> notes;
+    /// The source that it is an edit of, with all else in it kept. Only that one may be written over.
+    std::optional<std::size_t> editOf;
+    bool keepsSecrets = false;
+};
+
+/// One `vllm serve` line that shows the flags, with NAME=value in front where needed. It says nothing of a container.
 std::string serveCommand(const Setup& setup);
 
-/// A whole file, ready to use, in one of kExportForms. A secret becomes a reference to a variable. `release` pins the
-/// image where the set-up itself names no published release: pass the one that it was judged on.
+/// That line as one to run on the host: it listens, and takes its GPUs, as the set-up's container did.
+std::string hostCommand(const Setup& setup);
+
+/// The set-up in one of kExportForms. A file of that form is edited, and any other is written anew. A secret becomes a
+/// variable that must be set. `release` pins the image where the set-up has none: pass the one that it was judged on.
+Export exportSetup(const Setup& setup, Form form, const std::string& release);
+
+/// The operator's own text with the changes made, and with its secrets: see editedText().
+Export exportOwnText(const Setup& setup);
+
+/// exportSetup()'s text.
 std::string writeSetup(const Setup& setup, Form form, const std::string& release);
 
 }  // namespace headcheck

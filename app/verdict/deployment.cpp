@@ -200,6 +200,7 @@ Deployment resolve(const Setup& setup, const Catalog& catalog) {
     }
     const ReleaseMatch match = findRelease(setup, catalog, named);
     findGpu(setup, catalog, named);
+    settleDevices(setup, named);
     if (!match.neighbour.empty()) {
         named.neighbour = std::make_shared<const Deployment>(onRelease(named, setup, catalog, match.neighbour));
     }

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <functional>
 #include <future>
 #include <set>
 
@@ -52,6 +53,18 @@ std::string effectOf(const Verdict& verdict) {
     return fmt::format("The target runs on {} and the drafter on {}.", target, drafter);
 }
 
+/// Whether later moves of the route set anew, or take away, all that this one sets.
+bool isUndone(const Move& move, const Route& route) {
+    return std::ranges::all_of(move.changes, [&](const Change& early) {
+        const auto replaces = [&](const Change& late) {
+            return late.kind == early.kind && late.kind != Change::Kind::Mend && late.name == early.name &&
+                   (late.path.empty() || late.path == early.path);
+        };
+        return std::any_of(&move + 1, route.moves.data() + route.moves.size(),
+                           [&](const Move& later) { return std::ranges::any_of(later.changes, replaces); });
+    });
+}
+
 Fix fixOf(const Route& route, const Verdict& original) {
     Fix fix{.effect = effectOf(route.trial->verdict),
             .setup = route.trial->setup,
@@ -60,6 +73,9 @@ Fix fixOf(const Route& route, const Verdict& original) {
     std::vector<std::string> phrases;
     std::vector<std::string> costs;
     for (const Move& move : route.moves) {
+        if (isUndone(move, route)) {
+            continue;
+        }
         phrases.push_back(move.phrase);
         if (!move.cost.empty()) {
             costs.push_back(move.cost);
@@ -79,8 +95,9 @@ Fix fixOf(const Route& route, const Verdict& original) {
     return fix;
 }
 
-/// First one route for each chief sacrifice, then the cheapest of the rest.
+/// First one route for each chief sacrifice, then the cheapest of the rest. Those on the GPUs at hand come first.
 std::vector<Route> mostDifferent(std::vector<Route> routes, std::size_t count) {
+    std::ranges::stable_sort(routes, {}, &Route::needsMoreGpus);
     std::set<std::string> sacrifices;
     std::vector<Route> chosen;
     std::vector<Route> rest;
@@ -90,7 +107,8 @@ std::vector<Route> mostDifferent(std::vector<Route> routes, std::size_t count) {
     }
     std::ranges::move(rest, std::back_inserter(chosen));
     chosen.resize(std::min(chosen.size(), count));
-    std::ranges::stable_sort(chosen, {}, &Route::loss);
+    std::ranges::stable_sort(chosen, {},
+                             [](const Route& route) { return std::pair(route.needsMoreGpus(), route.loss); });
     return chosen;
 }
 
@@ -101,6 +119,10 @@ std::vector<Route> routesPastObstacle(const Route& start, const Catalog& catalog
         aside = std::async([&] { return searchRoutes(plain, catalog, kWithoutDrafter); });
     }
     std::vector<Route> routes = searchRoutes(start, catalog, kWithDrafter);
+    const auto starts = [](const Route& route) { return route.trial->verdict.outcome == Outcome::Starts; };
+    if (std::ranges::any_of(routes, starts)) {
+        std::erase_if(routes, std::not_fn(starts));
+    }
     const std::vector<Route> last = aside.valid() ? aside.get() : std::vector<Route>();
     // Giving up the drafter is no fix if the rest of that route would do by itself.
     const bool needed = !last.empty() && std::ranges::none_of(routes, [&](const Route& route) {

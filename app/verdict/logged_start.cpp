@@ -2,13 +2,17 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <utility>
 
 #include "app/catalog/model_names.h"
+#include "app/setup/logged_setup.h"
+#include "app/setup/text/regex.h"
 #include "app/verdict/known_failures.h"
 #include "app/verdict/memory/footprint.h"
+#include "app/verdict/resolve/steps.h"
 #include "engine/support/text.h"
 
 namespace headcheck {
@@ -104,6 +108,48 @@ std::string causeWithoutModel(std::string_view error) {
     return "";
 }
 
+/// Some errors quote the setting that caused them. Whether the set-up now says otherwise.
+bool hasLostItsCause(const std::string& error, const Setup& setup, const Deployment& deployment) {
+    using pasted::Regex;
+    static const std::array<std::pair<Regex, const char*>, 5> kFigures{{
+        {Regex(R"((?:max seq len|User-specified max_model_len) \((\d+)\))"), "max-model-len"},
+        {Regex(R"(max_num_batched_tokens \((\d+)\))"), "max-num-batched-tokens"},
+        {Regex(R"(max_num_seqs \((\d+)\))"), "max-num-seqs"},
+        {Regex(R"(tensor parallel size \((\d+)\))"), "tensor-parallel-size"},
+        {Regex(R"(desired GPU memory utilization \(([\d.]+))"), "gpu-memory-utilization"},
+    }};
+    static const Regex word(
+        R"((?|unrecognized arguments: (--[\w-]+)|invalid choice: '([\w.-]+)'|invalid (?:tool call|reasoning) parser: ([\w.-]+)))");
+    static const Regex backend(R"(Selected backend (?:AttentionBackendEnum\.)?(\w+) is not valid)");
+    static const Regex world(R"(World size \((\d+)\) is larger)");
+    for (const auto& [figure, flag] : kFigures) {
+        if (const auto match = figure.find(error);
+            match && setup.arg(flag).is_number() && setup.arg(flag) != parseNumber((*match)[1]).value_or(0)) {
+            return true;
+        }
+    }
+    if (const auto match = word.find(error)) {
+        const auto isIt = [&](const Argument& argument) {
+            const std::string text = replaceAll(argument.text, "_", "-");
+            const std::string quoted = replaceAll((*match)[1], "_", "-");
+            return quoted.starts_with("--")
+                       ? text.substr(0, text.find_first_of("=. ")) == quoted || "--" + text == quoted
+                       : argument.text.substr(argument.text.find('=') + 1) == (*match)[1] ||
+                             argument.value == (*match)[1];
+        };
+        return !setup.words.empty() && setup.form != Form::Log && std::ranges::none_of(setup.words, isIt);
+    }
+    if (const auto match = backend.find(error)) {
+        // vLLM itself asks for TRITON_ATTN for some models, so only another choice tells that it is gone.
+        const std::string_view name = (*match)[1];
+        return setup.form != Form::Log && deployment.backend != name && deployment.modelBackend != name &&
+               (name != "TRITON_ATTN" || !deployment.backend.empty()) &&
+               !(deployment.speculation && deployment.speculation->backend == name);
+    }
+    const auto match = world.find(error);
+    return match && setup.form != Form::Log && parseInteger((*match)[1]) != worldSizeOf(deployment);
+}
+
 }  // namespace
 
 Deployment resolveWithLog(const Setup& setup, const Catalog& catalog) {
@@ -116,9 +162,10 @@ Deployment resolveWithLog(const Setup& setup, const Catalog& catalog) {
     if (logged.error.empty() && !logged.weightsGib && !logged.kvGib) {
         return deployment;
     }
-    Setup then = setup.asLogged();
-    const bool unchanged = then.model == setup.model && then.args == setup.args && then.vllm == setup.vllm &&
-                           then.gpu == setup.gpu && then.gpus == setup.gpus && then.packages == setup.packages &&
+    auto [then, mended] = setupOfLog(setup);
+    const bool unchanged = !mended && !hasLostItsCause(logged.error, setup, deployment) && then.model == setup.model &&
+                           then.args == setup.args && then.vllm == setup.vllm && then.gpu == setup.gpu &&
+                           then.gpus == setup.gpus && then.packages == setup.packages &&
                            then.environment == setup.environment;
     const bool sameMachine = then.model == setup.model && then.gpu == setup.gpu;
     if (setup.gpu.empty()) {
@@ -136,6 +183,14 @@ Deployment resolveWithLog(const Setup& setup, const Catalog& catalog) {
         log.error.clear();
         log.cacheBytes.reset();
         deployment.log = std::make_shared<const PastedLog>(std::move(log));
+    }
+    if (!unchanged && !logged.error.empty()) {
+        deployment.findings.push_back(
+            {.id = "logged-error-outdated",
+             .severity = Severity::Note,
+             .stage = Stage::Arguments,
+             .title = "The log's error is from another set-up",
+             .explanation = "The set-up has changed since that log, so its error does not count."});
     }
     return deployment;
 }

@@ -59,7 +59,8 @@ std::string readStandardInput(std::size_t maxBytes) {
     return readAll(STDIN_FILENO, "standard input", maxBytes);
 }
 
-void writeFileAtomically(const std::filesystem::path& path, std::string_view bytes) {
+void writeFileAtomically(const std::filesystem::path& path, std::string_view bytes, Readers readers) {
+    const mode_t allowed = readers == Readers::OwnerOnly ? 0700 : 07777;
     struct stat old{};
     const bool exists = stat(path.c_str(), &old) == 0;
     // A device or a pipe must not be replaced, nor the file that the shell has opened as /dev/stdout.
@@ -78,11 +79,12 @@ void writeFileAtomically(const std::filesystem::path& path, std::string_view byt
     const std::filesystem::path draft = target.parent_path() / fmt::format(".headcheck-{:08x}", std::random_device()());
     // A file without a name vanishes if we are killed. Not every file system has such files.
     const std::filesystem::path folder = target.has_parent_path() ? target.parent_path() : ".";
-    Descriptor file(open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666));
+    const mode_t mode = exists ? 0600 : 0666 & allowed;
+    Descriptor file(open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, mode));
     const std::string handle = fmt::format("/proc/self/fd/{}", file.get());
     const bool nameless = file && access(handle.c_str(), F_OK) == 0;
     if (!nameless) {
-        file = Descriptor(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+        file = Descriptor(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
     }
     if (!file) {
         failOn("write", path.string());
@@ -91,7 +93,7 @@ void writeFileAtomically(const std::filesystem::path& path, std::string_view byt
         std::ignore = fchown(file.get(), old.st_uid, old.st_gid);  // Only root may, and only root needs to.
     }
     const bool done =
-        (!exists || fchmod(file.get(), old.st_mode & 07777) == 0) && writeAll(file.get(), bytes) &&
+        (!exists || fchmod(file.get(), old.st_mode & allowed) == 0) && writeAll(file.get(), bytes) &&
         fsync(file.get()) == 0 &&
         (!nameless || linkat(AT_FDCWD, handle.c_str(), AT_FDCWD, draft.c_str(), AT_SYMLINK_FOLLOW) == 0) &&
         rename(draft.c_str(), target.c_str()) == 0;

@@ -13,7 +13,10 @@ inline constexpr std::size_t kMaxTextBytes = std::size_t{64} << 20;
 std::string readFile(const std::filesystem::path& path, std::size_t maxBytes = kMaxTextBytes);
 std::string readStandardInput(std::size_t maxBytes = kMaxTextBytes);
 
+enum class Readers { AsBefore, OwnerOnly };
+
 /// Replaces a file in one step, so that a full disk or a kill leaves the old one whole. Throws InputError.
-void writeFileAtomically(const std::filesystem::path& path, std::string_view bytes);
+void writeFileAtomically(const std::filesystem::path& path, std::string_view bytes,
+                         Readers readers = Readers::AsBefore);
 
 }  // namespace headcheck

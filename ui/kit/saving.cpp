@@ -1,5 +1,6 @@
 #include "ui/kit/saving.h"
 
+#include <QAbstractButton>
 #include <QBuffer>
 #include <QFileDialog>
 #include <QMessageBox>
@@ -30,6 +31,17 @@ bool tryOrTell(QWidget* parent, const QString& failure, const std::function<void
         box.exec();
         return false;
     }
+}
+
+bool mayReplaceChanged(QWidget* parent, const QString& path) {
+    QMessageBox question(QMessageBox::Warning, "The file has changed", {}, QMessageBox::Save | QMessageBox::Cancel,
+                         parent);
+    question.setTextFormat(Qt::PlainText);
+    question.setText(QFileInfo(path).fileName() +
+                     " has changed on disk since it was opened. Saving over it loses those changes.");
+    question.button(QMessageBox::Save)->setText("Save over it");
+    question.setDefaultButton(QMessageBox::Cancel);
+    return question.exec() == QMessageBox::Save;
 }
 
 bool askWhereToSave(QWidget* parent, const QString& title, const QString& name, const QString& filter,

@@ -3,11 +3,14 @@
 #include <QClipboard>
 #include <QFileInfo>
 #include <QGuiApplication>
+#include <algorithm>
 
 #include "app/catalog/release.h"
 #include "app/setup/edit.h"
+#include "app/setup/export_file.h"
 #include "app/setup/write.h"
 #include "engine/support/error.h"
+#include "engine/support/files.h"
 #include "ui/content/wording.h"
 #include "ui/kit/saving.h"
 #include "ui/report/formats.h"
@@ -43,25 +46,42 @@ Exports::Exports(Session& session, QWidget& window)
 
 void Exports::fillLaunchMenu() {
     copyCommand_ = launchMenu_->addAction("&Copy the command", QKeySequence("Ctrl+Shift+L"), this, [this] {
-        QGuiApplication::clipboard()->setText(qtText(serveCommand(checkOf(session_).setup)));
+        QGuiApplication::clipboard()->setText(qtText(hostCommand(checkOf(session_).setup)));
         emit session_.said("The command is on the clipboard.");
     });
     launchMenu_->addSeparator();
     launchMenu_->addAction("Your own text, as edited…", this, [this] {
-        const QString own = QFileInfo(qtText(session_.input().sources.front().name)).fileName();
-        saveFile("Save your text", own.contains('.') ? own : "set-up.txt", {}, [this](const QString& path) {
-            writeBytes(path, QByteArray::fromStdString(editedText(checkOf(session_).setup)));
-        });
+        const Setup& setup = checkOf(session_).setup;
+        const QString own = QFileInfo(qtText(setup.input().sources[editedSources(setup).front()].name)).fileName();
+        askWhereToSave(&window_, "Save your text", own.contains('.') ? own : "set-up.txt", {},
+                       [this](const QString& path) { saveExport(exportOwnText(checkOf(session_).setup), path); });
     });
     for (const ExportForm& form : kExportForms) {
         launchMenu_->addAction(qtText(form.title) + "…", this, [this, form] {
-            saveFile("Export", qtText(form.fileName), {}, [this, form](const QString& path) {
+            askWhereToSave(&window_, "Export", qtText(form.fileName), {}, [this, form](const QString& path) {
                 const Check& check = checkOf(session_);
-                writeBytes(path, QByteArray::fromStdString(
-                                     writeSetup(check.setup, form.form, check.deployment.release->version)));
+                saveExport(exportSetup(check.setup, form.form, check.deployment.release->version), path);
             });
         });
     }
+}
+
+void Exports::saveExport(const Export& made, const QString& path) {
+    const Setup setup = checkOf(session_).setup;
+    const std::string file = path.toStdString();
+    if (!editsInPlace(setup, made, file)) {
+        requireNotAnInput(setup, file);
+    } else if (const std::string onDisk = readFile(file);
+               onDisk != written_.value(path) &&
+               hasChangedOnDisk(setup.input(), file) && std::ranges::count(session_.openedInput().sources, onDisk, &Source::bytes) == 0 &&
+               !mayReplaceChanged(&window_, path)) {
+        return;
+    }
+    writeExport(setup, made, file);
+    written_[path] = made.text;
+    emit session_.said(
+        "Saved " + QFileInfo(path).fileName() +
+        (made.notes.empty() ? "." : ". Its first lines say what to set, and what could not be carried over."));
 }
 
 void Exports::fillReportMenu() {
@@ -76,19 +96,14 @@ void Exports::fillReportMenu() {
     reportMenu_->addSeparator();
     for (const ReportFormat& format : kReportFormats) {
         reportMenu_->addAction(QString(format.title) + "…", this, [this, format] {
-            saveFile("Save the report", QString("report.") + format.ending,
-                     QString("%1 (*.%2)").arg(format.title, format.ending),
-                     [this](const QString& path) { saveReport(path, report(), theme()); });
+            askWhereToSave(&window_, "Save the report", QString("report.") + format.ending,
+                           QString("%1 (*.%2)").arg(format.title, format.ending), [this](const QString& path) {
+                               requireNotAnInput(checkOf(session_).setup, path.toStdString());
+                               saveReport(path, report(), theme());
+                               emit session_.said("Saved " + QFileInfo(path).fileName() + ".");
+                           });
         });
     }
-}
-
-void Exports::saveFile(const QString& title, const QString& name, const QString& filter,
-                       const std::function<void(const QString&)>& write) {
-    askWhereToSave(&window_, title, name, filter, [&](const QString& path) {
-        write(path);
-        emit session_.said("Saved " + QFileInfo(path).fileName() + ".");
-    });
 }
 
 Report Exports::report() const {

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <QMap>
 #include <QMenu>
 #include <QObject>
 
+#include "app/setup/write.h"
 #include "ui/report/report.h"
 #include "ui/window/session.h"
 
@@ -21,8 +23,7 @@ public:
 private:
     void fillLaunchMenu();
     void fillReportMenu();
-    void saveFile(const QString& title, const QString& name, const QString& filter,
-                  const std::function<void(const QString&)>& write);
+    void saveExport(const Export& made, const QString& path);
     Report report() const;
 
     Session& session_;
@@ -31,6 +32,7 @@ private:
     QMenu* reportMenu_;
     QAction* copyCommand_ = nullptr;
     QAction* copyImage_ = nullptr;
+    QMap<QString, std::string> written_;  ///< By path, so that a second save does not take the first for a change.
 };
 
 }  // namespace headcheck::ui

@@ -77,6 +77,7 @@ void WorkFiles::load(const QStringList& paths) {
     session_.open(saved ? parseSavedWork(source.bytes, source.name)
                         : SavedWork{{{first.completeBaseName().toStdString(), input}}});
     remember(paths.front());
+    savedBytes_ = saved ? source.bytes : "";
     setSavedPath(saved ? first.absoluteFilePath() : QString());
 }
 
@@ -153,22 +154,41 @@ void WorkFiles::receive(const QMimeData& data, bool alwaysAdd) {
 }
 
 bool WorkFiles::save() {
-    return savedPath_.isEmpty() ? saveAs()
-                                : tryOrTell(&window_, "The work was not saved.", [this] { write(savedPath_); });
+    if (savedPath_.isEmpty()) {
+        return saveAs();
+    }
+    bool written = false;
+    tryOrTell(&window_, "The work was not saved.", [&] { written = write(savedPath_); });
+    return written;
 }
 
 bool WorkFiles::saveAs() {
     const QString stem = name().contains('.') ? QFileInfo(name()).completeBaseName() : "set-up";
-    return askWhereToSave(&window_, "Save the work", savedPath_.isEmpty() ? stem + ".headcheck" : savedPath_,
-                          "Saved work (*.headcheck)", [this](const QString& path) { write(path); });
+    bool written = false;
+    askWhereToSave(&window_, "Save the work", savedPath_.isEmpty() ? stem + ".headcheck" : savedPath_,
+                   "Saved work (*.headcheck)", [&](const QString& path) { written = write(path); });
+    return written;
 }
 
-void WorkFiles::write(const QString& path) {
-    saveWork(path.toStdString(), session_.work());
+bool WorkFiles::write(const QString& path) {
+    const std::string file = path.toStdString();
+    const QFileInfo target(path);
+    for (const Source& source : target.isFile() ? session_.input().sources : std::vector<Source>()) {
+        if (target == QFileInfo(qtText(source.name))) {
+            throw InputError(file + " is part of the set-up, and would be lost. Name another file.");
+        }
+    }
+    if (target.isFile() && target == QFileInfo(savedPath_) && readFile(file) != savedBytes_ &&
+        !mayReplaceChanged(&window_, path)) {
+        return false;
+    }
+    saveWork(file, session_.work());
+    savedBytes_ = savedText(session_.work());
     session_.markSaved();
     remember(path);
     setSavedPath(QFileInfo(path).absoluteFilePath());
     emit session_.said("Saved " + name() + ".");
+    return true;
 }
 
 bool WorkFiles::mayDiscard() {

@@ -40,7 +40,8 @@ signals:
 private:
     void load(const QStringList& paths);
     void openExample(const QString& path);
-    void write(const QString& path);
+    /// False if the user keeps a file that has changed.
+    bool write(const QString& path);
     void openFolder(const QString& path);
     void setSavedPath(const QString& path);
 
@@ -49,6 +50,7 @@ private:
 
     /// Empty unless the work is a .headcheck file. A text that was opened is never written over.
     QString savedPath_;
+    std::string savedBytes_;  ///< What that file held when it was last read or written here.
 };
 
 }  // namespace headcheck::ui

@@ -163,19 +163,32 @@ std::string nearestFlag(const std::string& spelling, const FlagTable& flags) {
 }
 
 std::string nearestChoice(const std::string& text, const std::vector<std::string>& choices) {
-    const std::string plain = replaceAll(lowerCase(text), "-", "_");
+    const auto only = [](std::string word, std::string_view kept) {
+        std::erase_if(word, [&](char character) { return !containsText(kept, {&character, 1}); });
+        return word;
+    };
+    constexpr std::string_view kDigits = "0123456789";
+    constexpr std::string_view kLettersAndDigits = "abcdefghijklmnopqrstuvwxyz0123456789";
+    const std::string plain = only(lowerCase(text), kLettersAndDigits);
     const std::string meant = plain == "bf16"   ? "bfloat16"
                               : plain == "fp16" ? "float16"
                               : plain == "fp32" ? "float32"
                                                 : plain;
-    for (const std::size_t allowed : {0, 1}) {
-        for (const std::string& choice : choices) {
-            if (editDistance(meant, lowerCase(choice)) <= allowed && (allowed == 0 || meant.size() > 4)) {
-                return choice;
-            }
+    std::string best;
+    std::size_t bestDistance = meant.size() > 6 ? 3 : meant.size() > 4 ? 2 : 1;
+    for (const std::string& choice : choices) {
+        const std::string other = only(lowerCase(choice), kLettersAndDigits);
+        // Two letters that changed places are one typo.
+        const bool swapped = editDistance(meant, other) == 2 && std::ranges::is_permutation(meant, other);
+        const bool respelt = replaceAll(meant, "attention", "attn") == replaceAll(other, "attention", "attn");
+        const std::size_t distance = meant == other ? 0 : swapped || respelt ? 1 : editDistance(meant, other);
+        // Other digits make it another version or width, and no typo.
+        if (distance < bestDistance && only(meant, kDigits) == only(other, kDigits)) {
+            best = choice;
+            bestDistance = distance;
         }
     }
-    return "";
+    return best;
 }
 
 JsonRepair repairJson(const std::string& text) {

@@ -178,6 +178,20 @@ TextEdits entryReplacement(const Node& map, std::size_t index, const Json& value
     return {{map.items[index].span, text}};
 }
 
+TextEdits nestedInsertion(const Page& page, const Node& map, std::vector<std::string> keys, Json value) {
+    const std::string key = keys.front();
+    keys.erase(keys.begin());
+    if (!keys.empty() && !map[key].keys.empty()) {
+        return nestedInsertion(page, map[key], std::move(keys), std::move(value));
+    }
+    for (; !keys.empty(); keys.pop_back()) {
+        value = Json::object({{keys.back(), value}});
+    }
+    const auto index = map.indexOf(key);
+    return index ? entryReplacement(map, *index, value, Notation::Yaml)
+                 : entryInsertion(page, map, key, value, Notation::Yaml);
+}
+
 TextEdits itemInsertion(const Page& page, const Node& list, const Json& value) {
     const Span last = list.items.empty() ? Span{} : list.items.back().span;
     if (list.style != Node::Style::Block) {

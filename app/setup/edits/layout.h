@@ -29,6 +29,8 @@ TextEdits lineInsertion(const Page& page, std::size_t offset, const std::string&
 TextEdits entryInsertion(const Page& page, const Node& map, const std::string& key, const Json& value,
                          Notation notation);
 TextEdits entryReplacement(const Node& map, std::size_t index, const Json& value, Notation notation);
+/// Sets a value below several keys of a YAML map, and adds the keys that it lacks.
+TextEdits nestedInsertion(const Page& page, const Node& map, std::vector<std::string> keys, Json value);
 /// For a YAML list.
 TextEdits itemInsertion(const Page& page, const Node& list, const Json& value);
 

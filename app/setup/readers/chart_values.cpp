@@ -21,7 +21,9 @@ const Node& firstOfKeys(const Node& map, std::initializer_list<std::string_view>
 const Node& modelOfValues(const Node& entry) {
     const Node& model = firstOfKeys(entry, {"modelURL", "storageUri", "model_loading_config", "modelId", "modelName",
                                             "model", entry["engine"].text() == "VLLM" ? "url" : ""});
-    return model.kind == Node::Kind::Map ? firstOfKeys(model, {"model_source", "model_id", "id", "name"}) : model;
+    const Node& named =
+        model.kind == Node::Kind::Map ? firstOfKeys(model, {"model_source", "model_id", "id", "name"}) : model;
+    return named["bucket_uri"] ? named["bucket_uri"] : named;
 }
 
 const Node& settingsOfValues(const Node& entry) {
@@ -93,6 +95,10 @@ Traced imageOfValues(const Node& holder) {
         image.append(":", image.marks.back());
         image.append(parts["tag"].scalar);
     }
+    if (!image.text.empty() && !parts["digest"].text().empty()) {
+        image.append("@", image.marks.back());
+        image.append(parts["digest"].scalar);
+    }
     return image;
 }
 
@@ -104,6 +110,9 @@ void readGpusOfValues(const Node& holder, ContainerSpec& spec) {
     if (!holder["gpuModels"].items.empty()) {
         spec.gpu = factOfNode(holder["gpuModels"].items[0]);
     }
+    if (const Node& type = holder["accelerator_type"]; !type.text().empty()) {
+        spec.gpu = factOfNode(type);
+    }
     const Traced& named = holder["resourceProfile"].scalar;
     if (const auto match = profile.find(named.text)) {
         spec.gpu = {std::string((*match)[1]), named.span()};
@@ -111,13 +120,26 @@ void readGpusOfValues(const Node& holder, ContainerSpec& spec) {
     }
 }
 
+void readRayVariables(const Node& config, ContainerSpec& spec) {
+    const Node& variables = config["runtime_env"]["env_vars"];
+    for (std::size_t index = 0; index < variables.keys.size(); ++index) {
+        spec.environment[variables.keys[index].text()] = {variables.items[index].scalar, variables.entry(index), true};
+    }
+    spec.addVariable = [config](const Page& page, const std::string& name, const std::string& value) {
+        return nestedInsertion(page, config, {"runtime_env", "env_vars", name}, value);
+    };
+}
+
 /// Into the list of arguments, or as a new one where the production stack and most charts look for it.
 TextEdits wordsInsertion(const Page& page, const Node& entry, const std::vector<std::string>& words) {
     const Node& settings = settingsOfValues(entry);
-    if (entry["engine_kwargs"] && !words.empty()) {
+    if ((entry["engine_kwargs"] || entry["model_loading_config"]) && !words.empty()) {
         const Json value = words.size() > 1 ? Json::parse(words[1], nullptr, false) : Json(true);
-        return entryInsertion(page, settings, replaceAll(words[0].substr(2), "-", "_"),
-                              value.is_discarded() ? Json(words[1]) : value, Notation::Yaml);
+        const bool negated = words.size() == 1 && words[0].starts_with("--no-");
+        return nestedInsertion(page, entry, {"engine_kwargs", replaceAll(words[0].substr(negated ? 5 : 2), "-", "_")},
+                               negated                ? Json(false)
+                               : value.is_discarded() ? Json(words[1])
+                                                      : value);
     }
     if (const Node& list = argumentsOfValues(entry); list.kind == Node::Kind::List) {
         return list.items.empty()
@@ -139,15 +161,24 @@ bool holdsChartValues(const Node& entry) {
     }
     return !modelOfValues(entry).text().empty() && !entry["command"] &&
            (argumentsOfValues(entry).kind == Node::Kind::List || settingsOfValues(entry) || entry["storageUri"] ||
-            entry["engine"] || containsText(imageOfValues(entry).text, "vllm"));
+            entry["engine"] || entry["model_loading_config"] || containsText(imageOfValues(entry).text, "vllm"));
 }
 
 std::vector<Launch> launchesOfChartValues(const Node& entry, const Node& parent, const std::vector<Node>& documents,
                                           Scan& scan) {
-    const Node& holder = firstOfKeys(entry, {"image", "repository", "resources", "resourceProfile"}) ? entry : parent;
-    ContainerSpec spec = readKubernetesContainer(
-        holder, holder["nodeSelector"] || !parent["nodeSelector"] ? holder : parent, documents, scan);
-    spec.name = entry["name"].text();
+    const Node& holder =
+        firstOfKeys(entry, {"image", "repository", "resources", "resourceProfile", "model_loading_config"}) ? entry
+                                                                                                            : parent;
+    const Node& pod = holder["nodeSelector"] || !parent["nodeSelector"] ? holder : parent;
+    ContainerSpec spec = readKubernetesContainer(holder, pod, documents, scan);
+    readPodAround(holder, pod, {}, {}, scan, spec);
+    spec.container.network = Container::Network::Unknown;
+    spec.container.gpus = Container::Gpus::Unknown;
+    spec.container.unread.emplace_back("what the chart or the operator adds");
+    spec.name = (entry["name"] ? entry["name"] : entry["model_loading_config"]["model_id"]).text();
+    if (entry["model_loading_config"]) {
+        readRayVariables(entry, spec);
+    }
     spec.image = imageOfValues(holder);
     spec.command = wordsOfValues(entry);
     readGpusOfValues(holder, spec);

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "app/setup/docker_options.h"
 #include "app/setup/edits/layout.h"
+#include "app/setup/origin.h"
 #include "app/setup/readers/command.h"
 #include "app/setup/text/placeholders.h"
 #include "app/setup/text/regex.h"
@@ -60,128 +62,151 @@ void notePatches(const ContainerSpec& spec, Launch& launch) {
     }
 }
 
-bool dockerOptionTakesValue(const std::string& option) {
-    static const Regex alone(
-        R"(\A(?:-[ditPq]+|--(?:rm|rmi|detach|interactive|tty|privileged|init|read-only|replace|quiet|)"
-        R"(no-healthcheck|no-hosts|publish-all|oom-kill-disable|sig-proxy|env-host|tls-verify|)"
-        R"(disable-content-trust|use-api-socket))\z)");
-    return !alone.occursIn(option);
-}
-
-void readGpusOption(const Traced& value, ContainerSpec& spec) {
-    static const Regex devices(R"(device=((?:\d+|(?:GPU|MIG)-[\w-]+|<unset:\w+>)(?:,(?:\d+|(?:GPU|MIG)-[\w-]+))*))");
-    static const Regex count(R"((?:\A"?|count=)(\d+))");
-    const auto factOf = [&](const Regex::Match& match) {
-        return Fact{std::string(match[1]), value.substr(match.end - match[1].size(), match[1].size()).span(), true};
-    };
-    if (const auto match = devices.find(value.text)) {
-        spec.devices = factOf(*match);
-    } else if (const auto number = count.find(value.text)) {
-        spec.gpuCount = factOf(*number);
+Container containerOf(const ContainerSpec& spec, Scan& scan) {
+    Container container = spec.container;
+    container.image = spec.image.text;
+    container.devices = spec.devices.value;
+    container.gpuCount =
+        static_cast<int>(std::clamp<std::int64_t>(parseInteger(spec.gpuCount.value).value_or(0), 0, 4096));
+    if (spec.devices || spec.gpuCount) {
+        container.gpus = spec.gpuCount.value == "0" ? Container::Gpus::None : Container::Gpus::Some;
     }
+    for (const auto& [name, variable] : container.variableFiles.empty() ? Variables() : scan.envFile()) {
+        const auto own = spec.environment.find(name);
+        if (own != spec.environment.end() && own->second.definition.begin == variable.definition.begin) {
+            container.variablesFromFiles.insert(name);
+        }
+    }
+    return container;
 }
 
-void readDockerOption(const std::string& option, const Traced& value, Span span, const Scope& outside, Scan& scan,
-                      ContainerSpec& spec) {
-    static const Regex source(R"((?:\A|,)(?:source|src)=([^,]+))");
-    static const Regex target(R"((?:\A|,)(?:target|dst|destination)=([^,]+))");
-    static const Regex readOnly(R"((?:\A|,)(?:ro|readonly)(?:=true)?(?:,|\z))");
-    if (option == "-e" || option == "--env") {
-        addVariableWord(spec.environment, value, span, outside);
-    } else if (option == "--env-file") {
-        spec.environment.insert(scan.envFile().begin(), scan.envFile().end());
-    } else if (option == "--name") {
-        spec.name = value.text;
-    } else if (option == "--gpus") {
-        readGpusOption(value, spec);
-    } else if (option == "--device" && value.text.starts_with("nvidia.com/gpu=") && !value.text.ends_with("=all")) {
-        spec.devices.value += (spec.devices ? "," : "") + value.text.substr(value.text.find('=') + 1);
-    } else if (option == "--entrypoint") {
-        const Node list = value.text.starts_with('[') ? readLiteral(value, scan.budget) : Node{};
-        spec.entrypoint.emplace();
-        for (const Node& item : list ? list.items : std::vector<Node>{{.scalar = value}}) {
-            if (!item.text().empty()) {
-                spec.entrypoint->push_back({item.scalar, item.scalar.span()});
-            }
+/// Notes how the image gets to `vllm serve`, for an export that names it anew.
+void noteWayToServer(const ContainerSpec& spec, const std::vector<Word>& words, Launch& launch) {
+    static const Regex onlyStarts(
+        R"(\A\s*+(?:pip3? install(?: +[\w.-]+==[\w.+]+)+ *&& *)?(?:exec +)?(?:vllm serve|python3? -m vllm\.)(?:[^\n;&|]|\\\n)*+\s*+\z)");
+    static const Regex scriptOption(R"(\A-[a-z]*c[a-z]*\z)");
+    Container& container = launch.container;
+    const std::size_t lead = words.size() - std::min(words.size(), launch.words.size());
+    const auto option = std::ranges::find_if(words.begin(), words.begin() + lead,
+                                             [](const Word& word) { return scriptOption.occursIn(word.text()); });
+    const bool direct =
+        option == words.begin() + lead && std::ranges::equal(words.begin() + lead, words.end(), launch.words.begin(),
+                                                             launch.words.end(), {}, &Word::text, &Word::text);
+    if (!direct) {
+        container.entrypoint = {"vllm", "serve"};
+        if (std::ranges::none_of(words, [](const Word& word) { return onlyStarts.occursIn(word.text()); })) {
+            container.unread.emplace_back("the start-up script around the server's command");
         }
-    } else if ((option == "-p" || option == "--publish") && !spec.container.hostPort) {
-        spec.container.hostPort = hostPortOf(value.text);
-    } else if (const auto mount = option == "-v" || option == "--volume" ? mountOf(value.text) : std::nullopt) {
-        spec.container.mounts.push_back(*mount);
-    } else if (option == "--mount" && source.occursIn(value.text) && target.occursIn(value.text)) {
-        spec.container.mounts.push_back({std::string((*source.find(value.text))[1]),
-                                         std::string((*target.find(value.text))[1]), readOnly.occursIn(value.text)});
+        return;
+    }
+    if (spec.entrypoint) {
+        container.entrypoint.emplace();
+    }
+    for (std::size_t index = 0; index < lead; ++index) {
+        const bool ofEntrypoint = spec.entrypoint && index < spec.entrypoint->size();
+        (ofEntrypoint ? *container.entrypoint : container.commandStart).push_back(words[index].text());
+    }
+    // As a module, the server takes the model only after --model.
+    if (lead > 0 && containsText(words[lead - 1].text(), "api_server")) {
+        container.entrypoint = {"vllm", "serve"};
+        container.commandStart.clear();
     }
 }
 
 }  // namespace
 
-bool isOfficialImage(const std::string& image) {
-    static const Regex official(R"((?:\A|/)vllm/vllm-openai(?:-\w+)?(?:[:@]|\z))");
-    return official.occursIn(image);
-}
-
-std::optional<Mount> mountOf(const std::string& text) {
-    static const Regex mount(R"((?s)\A(.+?):(/[^:]*)(?::([\w,]+))?\z)");
-    const auto match = mount.find(text);
-    if (!match) {
-        return std::nullopt;
+void ContainerSpec::publish(const std::string& port) {
+    static const Regex parts(
+        R"(\A(?:(?:(\[.*\]|(?:<\w+:[^>]*>|[^:])*+):)?((?:<\w+:[^>]*>|[^:])*+):)?((?:<\w+:[^>]*>|[^:])+?)(?:/tcp)?\z)");
+    if (const auto match = parts.find(port)) {
+        const std::string_view address = (*match)[1] == "0.0.0.0" ? "" : (*match)[1];
+        container.ports.push_back(
+            {std::string(address.starts_with('[') ? address.substr(1, address.size() - 2) : address),
+             std::string((*match)[2]), std::string((*match)[3])});
+    } else {
+        container.unread.push_back("the port " + port);
     }
-    return Mount{std::string((*match)[1]), std::string((*match)[2]), containsText((*match)[3], "ro")};
 }
 
-std::optional<int> hostPortOf(const std::string& text) {
-    static const Regex port(R"((?:\A|:)(\d{1,5}):\d+(?:/tcp)?\z)");
-    const auto match = port.find(text);
-    return match ? std::optional<int>(parseInteger((*match)[1])) : std::nullopt;
+void ContainerSpec::mount(const std::string& volume) {
+    static const Regex parts(R"((?s)\A(.+?):((?:/|<unset:\w+>)(?:<unset:\w+>|[^:])*)(?::([\w,]+))?\z)");
+    if (const auto match = parts.find(volume)) {
+        const std::vector<std::string_view> modes = splitAt((*match)[3], ',');
+        const auto has = [&](std::string_view mode) { return std::ranges::count(modes, mode) > 0; };
+        mount(std::string((*match)[1]), std::string((*match)[2]), has("ro"), has("z") ? "z" : has("Z") ? "Z" : "");
+    } else {
+        container.unread.push_back("the volume " + volume);
+    }
 }
 
-std::optional<std::size_t> findDockerRun(const std::vector<Word>& words) {
-    static const Regex program(R"((?:\A|[/\\])(?:(?:nvidia-)?docker|podman|nerdctl)(?:\.exe)?\z)");
-    for (std::size_t index = 0; index + 1 < words.size(); ++index) {
-        const std::size_t verb = index + (words[index + 1].text() == "container" ? 2 : 1);
-        if (verb < words.size() && (words[verb].text() == "run" || words[verb].text() == "create") &&
-            program.occursIn(words[index].text())) {
-            return verb;
+void ContainerSpec::mount(const std::string& source, const std::string& target, bool readOnly,
+                          const std::string& label) {
+    static const Regex volumeName(R"(\A[A-Za-z0-9][\w.-]*\z)");
+    std::erase_if(container.mounts, [&](const Mount& old) { return old.target == target; });
+    std::erase_if(container.volumes, [&](const Volume& old) { return old.target == target; });
+    if (volumeName.occursIn(source)) {
+        container.volumes.push_back({Volume::Kind::Named, source, target, readOnly});
+    } else {
+        container.mounts.push_back({source, target, readOnly, label});
+    }
+}
+
+bool ContainerSpec::addOption(const std::string& option, const std::string& value) {
+    using Gpus = Container::Gpus;
+    if (option == "user" || option == "workdir") {
+        (option == "user" ? container.user : container.folder) = value;
+    } else if (option == "network" && value == "host") {
+        container.network = Container::Network::Host;
+    } else if (option == "network" && value != "none" && !containsText(value, ":")) {
+        if (value != "bridge" && value != "default") {
+            container.networks.push_back(value);
+        }
+    } else if (option == "device" && value.starts_with("nvidia.com/gpu=")) {
+        container.gpus = Gpus::All;
+        devices.value += value.ends_with("=all") ? "" : (devices ? "," : "") + value.substr(value.find('=') + 1);
+    } else if (option == "ulimit" || std::ranges::count(kSharedOptions, option, &SharedOption::docker) > 0) {
+        if (std::ranges::count(container.options, DockerOption{option, value}) == 0 && container.options.size() < 256) {
+            container.options.push_back({option, value});
+        }
+        if (container.gpus == Gpus::None && option == "runtime" && containsText(value, "nvidia")) {
+            container.gpus = Gpus::ByRuntime;
+        } else if (container.gpus == Gpus::None && (option == "runtime" || option == "device") &&
+                   (containsText(value, "nvidia") || !firstUnset(value).empty())) {
+            container.gpus = Gpus::Unknown;
+        }
+    } else {
+        return false;
+    }
+    return true;
+}
+
+void ContainerSpec::addVariableFile(const std::string& path, Scan& scan) {
+    container.variableFiles.push_back(path);
+    hasUnseenVariables = hasUnseenVariables || (scan.envFile().empty() && !isAmongSources(path, scan.page));
+    for (const auto& [variable, value] : scan.envFile()) {
+        scan.budget.spend(Budget::kItem + value.value.text.size(), value.definition.begin);
+        environment.emplace(variable, value);
+    }
+}
+
+std::vector<std::string> moreCdiDevices(const std::string& devices, int count) {
+    const std::string all = withDeviceCount(devices, count);
+    std::vector<std::string> names;
+    const std::vector<std::string_view> wanted = splitAt(all, ',');
+    for (std::size_t index = splitAt(devices, ',').size(); index < wanted.size(); ++index) {
+        names.push_back("nvidia.com/gpu=" + std::string(wanted[index]));
+    }
+    return names;
+}
+
+bool isAmongSources(const std::string& path, const Page& page) {
+    const auto fileName = [](const std::string& text) { return text.substr(text.rfind('/') + 1); };
+    for (std::size_t index = 0; index < page.sources().size(); ++index) {
+        if (fileName(page.nameOf({static_cast<int>(index), 1})) == fileName(path)) {
+            return true;
         }
     }
-    return std::nullopt;
-}
-
-ContainerSpec readDockerRun(const std::vector<Word>& words, std::size_t run, const Variables& environment, Scan& scan) {
-    static const Regex option(R"(\A(?:(--[\w-]+)=|-[ditPq]*([a-ce-hj-pr-su-z])=?(?=.)))");
-    static const Regex dockerWord(
-        R"(\A(?:-[edpv]|--(?:gpus|name|ipc|rm|env|volume|shm-size)\b.*|\S*vllm-openai\S*)\z)");
-    const Scope outside{.variables = environment};
-    ContainerSpec spec;
-    std::size_t index = run + 1;
-    for (; index < words.size(); ++index) {
-        const Word& word = words[index];
-        if (!word.text().starts_with('-')) {
-            // A variable with no value, in front of more of docker's own words, is not the image.
-            if (word.text().starts_with("<unset:") && index + 1 < words.size() &&
-                dockerWord.occursIn(words[index + 1].text())) {
-                continue;
-            }
-            break;
-        }
-        if (const auto match = option.find(word.text())) {
-            const std::string name = (*match)[1].empty() ? "-" + std::string((*match)[2]) : std::string((*match)[1]);
-            readDockerOption(name, word.value.substr(match->end), word.span, outside, scan, spec);
-        } else if (dockerOptionTakesValue(word.text()) && ++index < words.size()) {
-            const std::string name = word.text().starts_with("--") ? word.text() : std::string{'-', word.text().back()};
-            readDockerOption(name, words[index].value, {word.span.begin, words[index].span.end}, outside, scan, spec);
-        }
-    }
-    if (index < words.size()) {
-        spec.image = words[index].value;
-        spec.command.assign(words.begin() + index + 1, words.end());
-        spec.addVariable = [last = words[index - 1]](const Page& page, const std::string& name,
-                                                     const std::string& value) {
-            return insertion(page, last, {"-e", name + "=" + value});
-        };
-    }
-    return spec;
+    return false;
 }
 
 std::vector<Launch> launchesOfContainer(const ContainerSpec& spec, Scan& scan, int depth) {
@@ -202,12 +227,14 @@ std::vector<Launch> launchesOfContainer(const ContainerSpec& spec, Scan& scan, i
         launch.form = spec.form;
         launch.name = spec.name;
         launch.image = spec.image;
-        launch.container = spec.container;
-        launch.container.image = spec.image.text;
+        launch.container = containerOf(spec, scan);
         launch.gpu = spec.gpu;
         launch.gpuCount = spec.gpuCount;
         launch.devices = spec.devices;
         launch.addVariable = spec.addVariable;
+        launch.addGpus = spec.addGpus;
+        launch.slips.insert(launch.slips.end(), spec.slips.begin(), spec.slips.end());
+        noteWayToServer(spec, words, launch);
         if (repeats && !spec.entrypoint && isOfficialImage(spec.image.text)) {
             launch.slips.push_back(repeatedCommand(spec, launch, scan.page));
         }

@@ -59,6 +59,19 @@ public:
         if (const std::string_view count = outlineNamed(limits, "nvidia.com/gpu").value(); !count.empty()) {
             spec_.gpuCount = {std::string(count), scan_.page.spanOf(count), true};
         }
+        for (const Outline& limit : limits) {
+            if (limit.key().starts_with("nvidia.com/mig-") || !otherHardwareIn(std::string(limit.key())).empty()) {
+                spec_.container.gpuResource = limit.key();
+                spec_.container.gpuSlice =
+                    limit.key().starts_with("nvidia.com/mig-") ? limit.key().substr(limit.key().find('-') + 1) : "";
+            }
+        }
+        for (const Outline& source : outlinesOf(outlineNamed(fields_, "Environment Variables from").below)) {
+            spec_.hasUnseenVariables = true;
+            spec_.container.variableFiles.push_back(std::string(source.line.substr(0, source.line.find(' '))) + ".env");
+        }
+        spec_.container.network = Container::Network::Cluster;
+        spec_.container.unread.emplace_back("the pod's volumes, its user and its choice of nodes");
         return spec_;
     }
 

@@ -26,6 +26,9 @@ public:
             }
         } else if (instruction == "ENV" || instruction == "ARG") {
             readVariables(line.text, instruction == "ENV", whole);
+        } else if (instruction == "USER" || instruction == "WORKDIR") {
+            const std::vector<Word> words = wordsOf(line.text).words;
+            spec_.addOption(lowerCase(instruction), words.empty() ? "" : words[0].text());
         } else {
             readCommand(instruction == "ENTRYPOINT", line, whole);
         }
@@ -38,6 +41,8 @@ public:
                 spec.environment[name] = variable;
             }
         }
+        spec.container.network = Container::Network::Unknown;
+        spec.container.unread.emplace_back("what the Dockerfile builds into its base image");
         for (Launch& launch : launchesOfContainer(spec, scan_, 0)) {
             launch.slips.insert(launch.slips.end(), slips_.begin(), slips_.end());
             scan_.add(std::move(launch));
@@ -98,7 +103,7 @@ private:
 
 void readDockerfiles(Scan& scan) {
     static const Regex starts(R"(^[ \t]*+(?:CMD|ENTRYPOINT)[ \t]++[\["/a-z$-])");
-    static const Regex instruction(R"(^[ \t]*+(FROM|ARG|ENV|CMD|ENTRYPOINT)[ \t]++(?=\S))");
+    static const Regex instruction(R"(^[ \t]*+(FROM|ARG|ENV|USER|WORKDIR|CMD|ENTRYPOINT)[ \t]++(?=\S))");
     for (const Span block : scan.page.blocks()) {
         const std::string_view text = scan.page.text(block);
         if (!starts.occursIn(text)) {

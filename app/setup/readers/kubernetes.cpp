@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "app/setup/edits/layout.h"
 #include "app/setup/readers/manifests.h"
 #include "app/setup/text/placeholders.h"
@@ -23,7 +25,8 @@ Variables environmentOfContainer(const Node& container, const std::vector<Node>&
         const Node& data = resourceNamed(documents, "ConfigMap", source["configMapRef"]["name"])["data"];
         budget.spend(data.weight(), source.span.begin);
         for (std::size_t index = 0; index < data.keys.size(); ++index) {
-            environment[data.keys[index].text()] = {data.items[index].scalar, data.entry(index), true};
+            environment[source["prefix"].text() + data.keys[index].text()] = {data.items[index].scalar,
+                                                                              data.entry(index), true};
         }
     }
     const Node& listed = container["env"];
@@ -95,6 +98,33 @@ Fact countOfGpus(const Node& container, const Node& pod, const std::vector<Node>
     return {};
 }
 
+/// Slices, shares and other vendors' devices are resources of other names than nvidia.com/gpu.
+void readGpuResources(const Node& container, const Node& pod, ContainerSpec& spec) {
+    static const Regex device(R"(\Anvidia\.com/(?!gpumem|gpucores)|/.*gpu(?!.?mem|cores))");
+    Container& around = spec.container;
+    const bool byOtherMeans = pod["resourceClaims"] || pod["runtimeClassName"] || !pod["containers"];
+    around.gpus = byOtherMeans ? Container::Gpus::Unknown : Container::Gpus::None;
+    for (const std::string_view kind : {"requests", "limits"}) {
+        const Node& resources = container["resources"][kind];
+        for (std::size_t index = 0; index < resources.keys.size(); ++index) {
+            const std::string& name = resources.keys[index].text();
+            const auto amount = parseInteger(resources.items[index].text());
+            if (name == "nvidia.com/gpumem") {
+                around.gpuMemoryMib = static_cast<int>(std::clamp<std::int64_t>(amount.value_or(0), 0, 1 << 20));
+            } else if (amount != 0 && (device.occursIn(name) || !otherHardwareIn(name).empty())) {
+                around.gpuResource = name;
+                around.gpus = Container::Gpus::Unknown;
+                spec.gpuCount = amount ? factOfNode(resources.items[index]) : spec.gpuCount;
+            }
+        }
+    }
+    if (const Node& slice = pod["nodeSelector"]["cloud.google.com/gke-gpu-partition-size"]) {
+        around.gpuSlice = slice.text();
+    } else if (around.gpuResource.starts_with("nvidia.com/mig-")) {
+        around.gpuSlice = around.gpuResource.substr(around.gpuResource.find('-') + 1);
+    }
+}
+
 }  // namespace
 
 Traced withReferences(const Traced& text, const Variables& environment, Budget& budget) {
@@ -137,14 +167,12 @@ ContainerSpec readKubernetesContainer(const Node& container, const Node& pod, co
         spec.gpu = spec.gpu ? spec.gpu : selectedGpu(*selector);
     }
     spec.gpuCount = countOfGpus(container, pod, documents);
-    for (const Node& mount : container["volumeMounts"].items) {
-        for (const Node& volume : pod["volumes"].items) {
-            scan.budget.spend(1, volume.span.begin);
-            if (volume["name"].text() == mount["name"].text() && volume["hostPath"]) {
-                const std::string below = mount["subPath"] ? "/" + mount["subPath"].text() : "";
-                spec.container.mounts.push_back({volume["hostPath"]["path"].text() + below, mount["mountPath"].text(),
-                                                 mount["readOnly"].toJson() == true});
-            }
+    readGpuResources(container, pod, spec);
+    for (const Node& source : container["envFrom"].items) {
+        const Node& name = (source["secretRef"] ? source["secretRef"] : source["configMapRef"])["name"];
+        if (source["secretRef"] || !resourceNamed(documents, "ConfigMap", name)) {
+            spec.hasUnseenVariables = true;
+            spec.container.variableFiles.push_back(name.text() + ".env");
         }
     }
     scan.budget.spend(container.weight(), container.span.begin);
@@ -156,6 +184,15 @@ ContainerSpec readKubernetesContainer(const Node& container, const Node& pod, co
         return container["env"].items.empty()
                    ? entryInsertion(page, container, "env", Json::array({entry}), Notation::Yaml)
                    : itemInsertion(page, container["env"], entry);
+    };
+    spec.addGpus = [container](const Page& page, int count) {
+        // A count that is there is rewritten as a pin. Kubernetes refuses a request that differs from the limit.
+        const Node& limit = container["resources"]["limits"]["nvidia.com/gpu"];
+        if (const Node& request = container["resources"]["requests"]["nvidia.com/gpu"]; limit || request) {
+            const bool apart = limit && request && limit.scalar.span().begin != request.scalar.span().begin;
+            return apart ? retyping(page, request.scalar, std::to_string(count)) : TextEdits{};
+        }
+        return nestedInsertion(page, container, {"resources", "limits", "nvidia.com/gpu"}, std::max(count, 1));
     };
     return spec;
 }

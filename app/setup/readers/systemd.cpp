@@ -51,7 +51,10 @@ std::vector<Word> commandWords(const Traced& text, Scope& scope, Scan& scan) {
                 scan.budget.spend(value->text.size(), mark.begin);
                 expanded.append(*value);
             } else {
-                expanded.append(match[1].empty() ? "$" : unsetPlaceholder(match[1]), mark.within(Quoting::Dollars));
+                expanded.append(match[1].empty()     ? "$"
+                                : match[1] == "HOME" ? "~"
+                                                     : unsetPlaceholder(match[1]),
+                                mark.within(Quoting::Dollars));
             }
             done = match.end;
         }
@@ -64,7 +67,55 @@ std::vector<Word> commandWords(const Traced& text, Scope& scope, Scan& scan) {
 struct UnitLines {
     Scope scope;
     std::vector<LogicalLine> commands;
+    Container process;  ///< What the unit says around its command.
+    std::string group;
 };
+
+/// The settings that say as whom the server runs, who reaches it and what it may touch.
+void readUnitSetting(const std::string& name, const std::string& value, UnitLines& unit) {
+    static const Regex filters(
+        R"(\A(?:IPAddressDeny|PrivateNetwork|NetworkNamespacePath|RestrictNetworkInterfaces)\z)");
+    static const Regex writtenAnew(
+        R"(\A(?:Description|Documentation|Wants|After|WantedBy|Type|Restart\w*|Timeout\w+|LimitNOFILE|Standard\w+|Syslog\w+)\z)");
+    Container& process = unit.process;
+    const bool on = value == "yes" || value == "true" || value == "on" || value == "1";
+    if (name == "User" || name == "Group") {
+        (name == "User" ? process.user : unit.group) = value;
+    } else if (name == "WorkingDirectory") {
+        process.folder = value.substr(value.starts_with('-') ? 1 : 0);
+    } else if (name == "EnvironmentFile") {
+        process.variableFiles.push_back(value);
+        process.variableFiles.resize(value.empty() ? 0 : process.variableFiles.size());
+    } else if (name == "NoNewPrivileges") {
+        process.options.resize(on ? 1 : 0, {"security-opt", "no-new-privileges"});
+    } else if (name == "DynamicUser" && on && process.user.empty()) {
+        process.user = "vllm";
+    } else if (!writtenAnew.occursIn(name) && !(name == "ExecStartPost" && containsText(value, "/health"))) {
+        process.unread.push_back(name + "=");
+        process.network =
+            filters.occursIn(name) && value != "no" && value != "false" ? Container::Network::Unknown : process.network;
+    }
+}
+
+/// A container that the unit starts has its own user and its own variables.
+void placeInUnit(const UnitLines& unit, Scan& scan, Launch& launch) {
+    Container& container = launch.container;
+    if (container.exists) {
+        container.unread.insert(container.unread.end(), unit.process.unread.begin(), unit.process.unread.end());
+        for (const std::string& file : unit.process.variableFiles) {
+            container.unread.push_back("EnvironmentFile=" + file);
+        }
+        return;
+    }
+    container = unit.process;
+    container.user += container.user.empty() || unit.group.empty() ? "" : ":" + unit.group;
+    for (const auto& [name, variable] : container.variableFiles.empty() ? Variables() : scan.envFile()) {
+        const auto own = launch.environment.find(name);
+        if (own != launch.environment.end() && own->second.definition.begin == variable.definition.begin) {
+            container.variablesFromFiles.insert(name);
+        }
+    }
+}
 
 void addUnitLaunches(UnitLines& unit, Scan& scan) {
     for (LogicalLine& line : unit.commands) {
@@ -73,6 +124,7 @@ void addUnitLaunches(UnitLines& unit, Scan& scan) {
         for (Launch& launch :
              launchesOfCommand(commandWords(line.text, unit.scope, scan), unit.scope.variables, scan, 0)) {
             launch.form = Form::Systemd;
+            placeInUnit(unit, scan, launch);
             if (!line.strays.edits.empty()) {
                 launch.slips.push_back(slipOfStrays(line.strays, false));
             }
@@ -94,14 +146,14 @@ void addUnitLaunches(UnitLines& unit, Scan& scan) {
 void readSystemdUnits(Scan& scan) {
     static const Regex starts(R"(^[ \t]*+ExecStart[ \t]*=)");
     static const Regex setting(
-        R"(^[ \t]*+(?:\[Unit\]|(Environment(?:File)?|Exec\w+|Description)[ \t]*=[ \t]*+[-@+!:]*+))");
+        R"(^[ \t]*+(?:\[Unit\]|(Exec\w+)[ \t]*=[ \t]*+[-@+!:]*+|([A-Z][a-z]\w++|IP[A-Z][a-z]\w++|CPU[A-Z][a-z]\w++)[ \t]*=[ \t]*+))");
     for (const Span block : scan.page.blocks()) {
         const std::string_view text = scan.page.text(block);
         UnitLines unit;
         for (auto match = starts.occursIn(text) ? setting.find(text) : std::nullopt; match;) {
             LogicalLine line = readLogicalLine(scan, {block.begin + match->end, block.end});
             const Span whole{block.begin + match->begin, line.end};
-            const std::string_view name = (*match)[1];
+            const std::string name((*match)[1].empty() ? (*match)[2] : (*match)[1]);
             scan.claim(whole);
             if (name.empty()) {
                 addUnitLaunches(unit, scan);
@@ -113,10 +165,13 @@ void readSystemdUnits(Scan& scan) {
                 }
             } else if (name == "EnvironmentFile") {
                 unit.scope.variables.insert(scan.envFile().begin(), scan.envFile().end());
+                readUnitSetting(name, std::string(trimmed(withoutSpecifiers(line.text).text)), unit);
             } else if (name == "ExecStart" && line.text.text.empty()) {
                 unit.commands.clear();
             } else if (name == "ExecStart") {
                 unit.commands.push_back(std::move(line));
+            } else {
+                readUnitSetting(name, std::string(trimmed(withoutSpecifiers(line.text).text)), unit);
             }
             match = setting.find(text, whole.end - block.begin);
         }

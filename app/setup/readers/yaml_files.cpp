@@ -30,35 +30,27 @@ std::size_t endOfRun(const Page& page, std::size_t begin, std::size_t indent, st
     return end;
 }
 
-/// The "Config" that `docker inspect` prints.
-Node asComposeService(Node config) {
-    for (Node& key : config.keys) {
-        const std::string name = key.text() == "Cmd"   ? "command"
-                                 : key.text() == "Env" ? "environment"
-                                                       : lowerCase(key.text());
-        key.scalar = {name, std::vector<Mark>(name.size())};
-    }
-    return config;
-}
-
 class YamlFiles {
 public:
     explicit YamlFiles(Scan& scan) : scan_(scan) {}
 
     void readRun(Span run) {
         static const Regex container(
-            R"(\b(?:image|command|args|entrypoint|extraArgs|modelURL|storageUri|engine|Cmd)["]?:(?=\s)|^\s*kind: (?:ConfigMap|Secret|ResourceClaim))");
+            R"(\b(?:image|command|args|entrypoint|extraArgs|modelURL|storageUri|engine|[Cc]md)["]?:(?=\s)|^\s*kind: (?:ConfigMap|Secret|ResourceClaim))");
         static const Regex ofVllm(
             R"((?i:vllm)|--max.model.len|--tensor.parallel|--gpu.memory|^\s*kind: (?:ConfigMap|Secret|ResourceClaim))");
         static const Regex key(R"(^[ \t]*+["']?([\w-]++)["']?:)");
+        static const Regex addsToLaunch(R"(^ *+(?:services: *+(?:#.*)?$|kind: (?:Service|Ingress|NetworkPolicy)\b))");
         const std::string_view text = scan_.page.text(run);
         // A quoted key at the start is a line of some JSON.
         if (trimmed(text).starts_with('"')) {
             return;
         }
         const bool manifest = container.occursIn(text) && ofVllm.occursIn(text);
-        if (!manifest &&
-            std::ranges::none_of(key.all(text, 512), [](const Regex::Match& match) { return isEngineKey(match[1]); })) {
+        const bool telling =
+            manifest || containsText(text, "model_loading_config:") ||
+            std::ranges::any_of(key.all(text, 512), [](const Regex::Match& match) { return isEngineKey(match[1]); });
+        if (!telling && !addsToLaunch.occursIn(text)) {
             return;
         }
         try {
@@ -70,7 +62,9 @@ public:
                 }
             }
         } catch (const YamlError& error) {
-            scan_.yamlErrors.push_back(error);
+            if (telling) {
+                scan_.yamlErrors.push_back(error);
+            }
             if (manifest) {
                 scan_.claim(run);
             }
@@ -81,22 +75,54 @@ public:
         for (std::size_t index = 0; index < documents_.size(); ++index) {
             const Node& document = documents_[index];
             const std::size_t before = scan_.launches.size();
-            workload_ = document["metadata"]["name"].text();
+            document_ = index;
             if (document["kind"].text() == "Secret") {
                 for (const Node& value : (document["stringData"] ? document["stringData"] : document["data"]).items) {
                     scan_.secrets.push_back(value.scalar.span());
                 }
             }
-            if (holdsChartValues(document) || !addConfigFile(document)) {
+            add(launchesOfLlamaSwap(document, scan_));
+            const bool read = scan_.launches.size() > before || document["services"].kind == Node::Kind::Map;
+            if (read) {
+                walk(document["configs"], "configs", document);
+            } else if (holdsChartValues(document) || !addConfigFile(document)) {
                 walk(document, "", document);
             }
             if (scan_.launches.size() > before) {
                 scan_.claim(runs_[index]);
             }
         }
+        addComposeServices();
     }
 
 private:
+    void addComposeServices() {
+        std::vector<YamlDocument> documents;
+        for (std::size_t index = 0; index < documents_.size(); ++index) {
+            documents.push_back({&documents_[index], runs_[index]});
+        }
+        std::optional<Budget::Exceeded> unreadable;
+        for (const ComposeService& service : composeServicesIn(documents, scan_)) {
+            std::vector<Launch> launches = launchesOfContainer(readComposeService(service, scan_), scan_, 0);
+            if (service.lacking != nullptr && !unreadable) {
+                unreadable = {service.lacking->span.begin, lackOf(service)};
+            }
+            for (Launch& launch : launches) {
+                launch.document = service.runs.size() == 1 ? service.runs[0] : Span{};
+                std::ranges::for_each(service.runs, [&](Span run) { scan_.claim(run); });
+                if (service.lacking != nullptr) {
+                    launch.slips.push_back({.problem = Problem{.id = "extended-service-missing",
+                                                               .explanation = "T" + lackOf(service).substr(1) + "."},
+                                            .offset = service.lacking->span.begin});
+                }
+            }
+            add(std::move(launches));
+        }
+        if (unreadable && scan_.launches.empty()) {
+            throw *unreadable;
+        }
+    }
+
     bool addConfigFile(const Node& map) {
         const auto isSetting = [&](const Node& key) {
             return isEngineKey(key.text()) && (key.text() != "model" || map["model"].kind == Node::Kind::Text);
@@ -106,17 +132,26 @@ private:
             map["command"]) {
             return false;
         }
-        scan_.add({.form = Form::Yaml, .rank = Rank::Settings, .offset = map.span.begin, .settings = map});
+        const bool alone = &map == &documents_[document_];
+        scan_.add({.form = Form::Yaml,
+                   .rank = Rank::Settings,
+                   .offset = map.span.begin,
+                   .document = alone ? runs_[document_] : Span{},
+                   .settings = map});
         return true;
     }
 
-    /// A configuration file inside a ConfigMap or a compose file's `configs`.
-    void addEmbeddedFile(const Node& text) {
+    /// A configuration file inside a ConfigMap or a compose file's `configs`, or Ray Serve's inside a RayService.
+    void addEmbeddedFile(const Node& text, bool ofRay) {
         try {
             const Span span = text.scalar.span();
             for (const Node& document :
                  readYaml(scan_.page, {scan_.page.lineAt(span.begin).begin, span.end}, scan_.budget)) {
-                addConfigFile(document);
+                if (ofRay) {
+                    walk(document["applications"], "applications", document);
+                } else {
+                    addConfigFile(document);
+                }
             }
         } catch (const YamlError& error) {
             scan_.yamlErrors.push_back(error);
@@ -124,18 +159,26 @@ private:
     }
 
     void addContainer(const Node& node, const std::string& key, const Node& parent) {
-        const bool kubernetes =
-            key == "containers" || key == "container" || node["args"] || node["env"] || node["resources"];
-        ContainerSpec spec = kubernetes ? readKubernetesContainer(node, parent, documents_, scan_)
-                                        : readComposeService(node, key, scan_);
-        if (kubernetes && !workload_.empty()) {
-            spec.name = workload_ + "/" + spec.name;
+        if (key != "containers" && key != "container" && !node["args"] && !node["env"] && !node["resources"]) {
+            add(launchesOfContainer(readComposeService({.name = key, .layers = {&node}}, scan_), scan_, 0));
+            return;
         }
-        add(launchesOfContainer(spec, scan_, 0));
+        const Node& workload = documents_[document_];
+        ContainerSpec spec = readKubernetesContainer(node, parent, documents_, scan_);
+        readPodAround(node, parent, workload, documents_, scan_, spec);
+        if (const std::string& name = workload["metadata"]["name"].text(); !name.empty()) {
+            spec.name = name + "/" + spec.name;
+        }
+        spec.container.gpus = workload["kind"] ? spec.container.gpus : Container::Gpus::Unknown;
+        add(launchesOfContainer(spec, scan_, 0), true);
     }
 
-    void add(std::vector<Launch> launches) {
+    /// `mayBeWhole`: it stands in a form that kubectl takes, if its document is complete.
+    void add(std::vector<Launch> launches, bool mayBeWhole = false) {
         for (Launch& launch : launches) {
+            if (mayBeWhole && documents_[document_]["apiVersion"] && documents_[document_]["kind"]) {
+                launch.document = runs_[document_];
+            }
             scan_.add(std::move(launch));
         }
     }
@@ -144,11 +187,11 @@ private:
     void walk(const Node& node, const std::string& key, const Node& parent) {
         static const Regex aside(R"(\A(?:x-.*|initContainers|status|metadata)\z)");
         if (holdsChartValues(node) && key != "containers") {
-            add(launchesOfChartValues(node, parent, documents_, scan_));
+            add(launchesOfChartValues(node, parent, documents_, scan_), true);
             return;
         }
         if (node["Cmd"] && node["Image"]) {
-            addContainer(asComposeService(node), "", parent);
+            add(launchesOfContainer(readInspectedContainer(node, parent["HostConfig"], scan_), scan_, 0));
             return;
         }
         if (node["image"].kind == Node::Kind::Text || node["command"] || node["entrypoint"] ||
@@ -157,8 +200,8 @@ private:
             return;
         }
         if (containsText(node.text(), ":") && containsText(node.text(), "\n") && node.scalar.span() &&
-            (key.ends_with(".yaml") || key.ends_with(".yml") || key == "content")) {
-            addEmbeddedFile(node);
+            (key.ends_with(".yaml") || key.ends_with(".yml") || key == "content" || key == "serveConfigV2")) {
+            addEmbeddedFile(node, key == "serveConfigV2");
         }
         for (std::size_t index = 0; index < node.items.size(); ++index) {
             if (node.kind == Node::Kind::List) {
@@ -171,8 +214,8 @@ private:
 
     Scan& scan_;
     std::vector<Node> documents_;
-    std::vector<Span> runs_;  ///< Of each document.
-    std::string workload_;
+    std::vector<Span> runs_;    ///< Of each document.
+    std::size_t document_ = 0;  ///< The one that is being read.
 };
 
 }  // namespace

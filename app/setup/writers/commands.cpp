@@ -1,107 +1,173 @@
 #include <fmt/format.h>
 
-#include "app/setup/text/placeholders.h"
+#include <algorithm>
+
 #include "app/setup/text/quoting.h"
 #include "app/setup/writers/plan.h"
+#include "app/setup/writers/spelling.h"
 #include "engine/support/text.h"
 
 namespace headcheck::pasted {
 namespace {
 
 /// The model after what is already on the line, and each flag on a line of its own.
-std::string continuedLines(const ExportPlan& plan,
-                           const std::function<std::string(const std::vector<std::string>&)>& spell) {
+std::string continuedLines(const ExportPlan& plan) {
     std::string text;
     for (const auto& group : plan.wordGroups()) {
-        text += (text.empty() ? " " : " \\\n    ") + spell(group);
+        text += (text.empty() ? " " : " \\\n    ") + shellWords(group);
     }
     return text + "\n";
 }
 
-std::string installNote(const ExportPlan& plan) {
-    std::string note;
-    for (const auto& [name, version] : plan.installs) {
-        note += fmt::format("# Needs: pip install {}\n", shellWord(name + "==" + version));
-    }
-    return note;
+std::string portOption(const PublishedPort& port) {
+    const bool inBrackets = containsText(port.address, ":") && !hasPlaceholder(port.address);
+    const std::string address = port.address.empty() ? "" : inBrackets ? "[" + port.address + "]:" : port.address + ":";
+    return address + (port.hostPort.empty() && address.empty() ? "" : port.hostPort + ":") + port.port;
 }
 
-std::string volumeOption(const Mount& mount) {
-    const std::string rest = ":" + mount.target + (mount.readOnly ? ":ro" : "");
-    const bool home = mount.host.starts_with("~/");
-    const bool here = mount.host.starts_with("./");
-    return fmt::format("    -v {}{} \\\n",
-                       home   ? "\"$HOME\""
-                       : here ? "\"$PWD\""
-                              : "",
-                       shellWord(mount.host.substr(home || here ? 1 : 0) + rest));
+std::string gpusOption(const ExportPlan& plan) {
+    const Container& around = plan.around;
+    if (around.devices.empty()) {
+        return around.gpus == Container::Gpus::All ? "all" : std::to_string(plan.gpus);
+    }
+    // Docker reads the value as CSV, so a list needs quotes of its own.
+    const bool list = containsText(around.devices, ",") || hasPlaceholder(around.devices);
+    return fmt::format("{0}device={1}{0}", list ? "\"" : "", around.devices);
 }
 
-std::string systemdWords(const std::vector<std::string>& words) {
-    std::string line;
-    for (const std::string& word : words) {
-        const std::string spelled = spellPieces(
-            word, [](const std::string& text) { return replaceAll(text, "$", "$$"); },
-            [](const std::string& name) { return "${" + name + "}"; });
-        line += (line.empty() ? "" : " ") +
-                replaceAll(word == ";" ? "\";\"" : quoteWord(spelled, Syntax::Systemd), "%", "%%");
+std::vector<std::string> firstDockerLine(const ExportPlan& plan) {
+    const Container& around = plan.around;
+    std::vector<std::string> words{around.engine, "run"};
+    if (!around.option("restart")) {
+        words.emplace_back("--rm");
     }
-    return line;
+    if (around.gpus != Container::Gpus::None && around.engine == "podman") {
+        for (const std::string_view device : splitAt(around.devices, ',')) {
+            words.insert(words.end(), {"--device", "nvidia.com/gpu=" + std::string(device.empty() ? "all" : device)});
+        }
+    } else if (around.gpus != Container::Gpus::None) {
+        words.insert(words.end(), {"--gpus", gpusOption(plan)});
+    }
+    return words;
 }
 
 }  // namespace
 
-std::string writeServeScript(const ExportPlan& plan) {
-    std::string text = plan.statement + installNote(plan) + plan.referenceNote("in the environment");
+std::vector<std::string> publishedPorts(const Container& around) {
+    std::vector<std::string> ports;
+    std::ranges::transform(around.ports, std::back_inserter(ports), portOption);
+    return ports;
+}
+
+std::vector<std::string> mountedVolumes(const Container& around) {
+    std::vector<std::string> volumes;
+    for (const Mount& mount : around.mounts) {
+        const std::string modes =
+            std::string(mount.readOnly ? ",ro" : "") + (mount.label.empty() ? "" : "," + mount.label);
+        volumes.push_back(mount.host + ":" + mount.target + (modes.empty() ? "" : ":" + modes.substr(1)));
+    }
+    for (const Volume& volume : around.volumes) {
+        volumes.push_back(volume.name + ":" + volume.target + (volume.readOnly ? ":ro" : ""));
+    }
+    return volumes;
+}
+
+std::vector<std::string> stepsBeforeCommand(const ExportPlan& plan) {
+    const Container& around = plan.around;
+    std::vector<std::string> steps;
+    if (const std::string user = around.user.substr(0, around.user.find(':')); !user.empty() && user != "root") {
+        steps.push_back(fmt::format("test \"$(id -{})\" = {}", parseInteger(user) ? "u" : "un", shellWord(user)));
+    }
+    if (!around.folder.empty()) {
+        steps.push_back("cd " + (around.folder == "~" ? "~" : shellWord(around.folder)));
+    }
+    for (const std::string& file : around.variableFiles) {
+        const std::string path = shellWord(file.substr(file.starts_with('-') ? 1 : 0));
+        steps.push_back(file.starts_with('-') ? fmt::format("set -a && {{ test ! -e {0} || . {0}; }} && set +a", path)
+                                              : fmt::format("set -a && . {} && set +a", path));
+    }
+    return steps;
+}
+
+std::string writeServeScript(ExportPlan& plan) {
+    plan.noteReferences("in the environment");
+    if (!plan.around.user.empty()) {
+        plan.notes.push_back(
+            fmt::format("Run it as the user {}.", plan.around.user.substr(0, plan.around.user.find(':'))));
+    }
+    std::string text;
+    for (const std::string& step : stepsBeforeCommand(plan)) {
+        text += step + " &&\n";
+    }
     for (const auto& [name, value] : plan.environment) {
         text += fmt::format("{}={} \\\n", name, shellWord(value));
     }
-    return text + "vllm serve" + continuedLines(plan, shellWords);
+    return text + shellWord(plan.around.program.empty() ? "vllm" : plan.around.program) + " serve" +
+           continuedLines(plan);
 }
 
-std::string writeDockerRun(const ExportPlan& plan) {
-    std::string text = plan.statement + plan.referenceNote("in the environment");
-    // CUDA_VISIBLE_DEVICES counts among the container's cards, so that needs all of them.
-    text += fmt::format("docker run --rm --gpus {} --ipc=host {} \\\n",
-                        plan.environment.contains("CUDA_VISIBLE_DEVICES") ? "all" : std::to_string(plan.gpus),
-                        plan.loopbackOnly ? "--network=host" : fmt::format("-p {}:{}", plan.hostPort, plan.port));
-    text +=
-        fmt::format("    --health-cmd {} --health-start-period 15m \\\n", shellWord(shellWords(healthCommand(plan))));
-    text += volumeOption({plan.cacheOnHost, kCacheInImage});
-    for (const Mount& mount : plan.mounts) {
-        text += volumeOption(mount);
-    }
-    for (const auto& [name, value] : plan.environment) {
-        text += fmt::format("    -e {} \\\n",
-                            value == secretPlaceholder(name) ? shellWord(name) : shellWord(name + "=" + value));
-    }
-    if (const std::vector<std::string> entrypoint = installingEntrypoint(plan); !entrypoint.empty()) {
-        text += fmt::format("    --entrypoint {} {} {}", entrypoint[0], shellWord(plan.image),
-                            shellWords({entrypoint.begin() + 1, entrypoint.end()}));
-    } else {
-        text += "    " + shellWord(plan.image);
-    }
-    return text + " \\\n   " + continuedLines(plan, shellWords);
-}
-
-std::string writeSystemdUnit(const ExportPlan& plan) {
-    std::string text =
-        plan.statement + installNote(plan) +
-        "[Unit]\nDescription=vLLM server\nWants=network-online.target\nAfter=network-online.target\n\n[Service]\n";
-    if (!plan.references().empty()) {
-        text += plan.referenceNote("in this file") + "EnvironmentFile=/etc/default/vllm\n";
-    }
-    for (const auto& [name, value] : plan.environment) {
-        if (value != secretPlaceholder(name)) {
-            text += "Environment=" + replaceAll(quoteWord(name + "=" + value, Syntax::Systemd), "%", "%%") + "\n";
+std::vector<std::vector<std::string>> dockerRunLines(ExportPlan& plan) {
+    const Container& around = plan.around;
+    std::vector<std::vector<std::string>> lines{firstDockerLine(plan)};
+    const auto add = [&](const char* option, const std::vector<std::string>& values) {
+        for (const std::string& value : values) {
+            if (!value.empty()) {
+                lines.push_back({option, value});
+            }
+        }
+    };
+    for (const DockerOption& option : around.options) {
+        if (option.value.starts_with("service:")) {
+            plan.leftOut.push_back(fmt::format("the {} of the {}", option.name, replaceAll(option.value, ":", " ")));
+        } else if (option.name == "ipc") {
+            lines[0].push_back("--ipc=" + option.value);
+        } else {
+            lines.push_back({"--" + option.name, option.value});
+            lines.back().resize(option.value.empty() ? 1 : 2);
         }
     }
-    text += "# If vLLM is in a virtual environment, give the full path of its vllm in place of env.\n";
-    text += "ExecStart=/usr/bin/env vllm serve" + continuedLines(plan, systemdWords);
-    text += fmt::format("ExecStartPost=/bin/sh -c 'until {}; do sleep 5; done'\n", shellWords(healthCommand(plan)));
-    return text +
-           "TimeoutStartSec=30min\nRestart=on-failure\nRestartSec=10\nLimitNOFILE=65536\n\n[Install]\nWantedBy=multi-"
-           "user.target\n";
+    add("--network", around.network == Container::Network::Host ? std::vector<std::string>{"host"} : around.networks);
+    add("-p", publishedPorts(around));
+    add("--user", {around.user});
+    add("--workdir", {around.folder});
+    if (const std::vector<std::string> health = plan.healthCommand();
+        !health.empty() && !hasPlaceholder(health.back())) {
+        lines.push_back({"--health-cmd", shellWords(health), "--health-start-period", "15m"});
+    }
+    add("-v", mountedVolumes(around));
+    for (const std::string& file : around.variableFiles) {
+        add("--env-file", {file.substr(file.starts_with('-') ? 1 : 0)});
+    }
+    for (const auto& [name, value] : plan.environment) {
+        add("-e", {isReferenceTo(value, name) ? name : name + "=" + value});
+    }
+    add("-e", {plan.passedOn.begin(), plan.passedOn.end()});
+    std::vector<std::string> last{around.image};
+    if (around.entrypoint) {
+        lines.push_back({"--entrypoint", around.entrypoint->empty() ? "" : around.entrypoint->front()});
+        last.insert(last.end(), around.entrypoint->begin() + (around.entrypoint->empty() ? 0 : 1),
+                    around.entrypoint->end());
+    }
+    last.insert(last.end(), around.commandStart.begin(), around.commandStart.end());
+    lines.push_back(last);
+    return lines;
+}
+
+std::string writeDockerRun(ExportPlan& plan) {
+    plan.noteReferences("in the environment");
+    std::string text;
+    for (const auto& [name, value] : plan.environment) {
+        text += isReferenceTo(value, name) ? fmt::format("{}={} \\\n", name, shellWord(value)) : "";
+    }
+    for (const std::vector<std::string>& line : dockerRunLines(plan)) {
+        const bool here =
+            line[0] == "-v" && (line[1].starts_with("./") || line[1].starts_with("../") || line[1].starts_with(".:"));
+        text += here ? "-v \"$PWD\"" + shellWord(line[1].starts_with("..") ? "/" + line[1] : line[1].substr(1))
+                     : shellWords(line);
+        text += " \\\n    ";
+    }
+    text.pop_back();
+    return text + continuedLines(plan);
 }
 
 }  // namespace headcheck::pasted

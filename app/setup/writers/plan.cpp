@@ -5,100 +5,199 @@
 #include <algorithm>
 
 #include "app/setup/arguments/values.h"
+#include "app/setup/image.h"
 #include "app/setup/origin.h"
-#include "app/setup/readers/command.h"
 #include "app/setup/readers/versions.h"
+#include "app/setup/secrets.h"
 #include "app/setup/text/placeholders.h"
 #include "app/setup/text/regex.h"
+#include "app/setup/writers/script_around.h"
+#include "app/setup/writers/spelling.h"
 #include "engine/support/text.h"
 
 namespace headcheck::pasted {
 namespace {
 
-int positiveOr(const Json& value, int fallback) {
-    return value.is_number_integer() && value > 0 && value < 65536 ? value.get<int>() : fallback;
-}
-
-/// The operator's own image if it is that of the release, and else vLLM's.
-std::string imageFor(const Setup& setup, const std::string& release) {
-    static const Regex published(R"(\Av?(\d+\.\d+\.\d+(?:\.post\d+)?)\z)");
-    const auto own = published.find(setup.vllm);
-    const std::string version = own ? std::string((*own)[1]) : release;
-    const std::string& image = setup.container.image;
-    const bool fits =
-        isOfficialImage(image) && releaseOfImage(TracedView(image, 1).copy(0, image.size())).value == version;
-    return fits ? image : "vllm/vllm-openai:" + (version.empty() ? "latest" : "v" + version);
-}
-
-/// Gives a model in a local folder a mount, and returns its path in the container.
-std::string mounted(const Setup& setup, const std::string& path, std::vector<Mount>& mounts) {
-    const bool local =
-        path.starts_with('/') || path.starts_with("./") || path.starts_with("../") || path.starts_with("~/");
-    if (!local || setup.onHost(path) != path || !setup.container.image.empty()) {
-        return path;
-    }
-    const std::string folder = path.substr(0, path.find_last_not_of('/') + 1);
-    mounts.push_back({folder,
-                      path.starts_with('/')
-                          ? folder
-                          : "/models" + folder.substr(folder.rfind('/') == std::string::npos ? 0 : folder.rfind('/')),
-                      true});
-    return path.starts_with('/') ? path : mounts.back().target;
-}
-
-}  // namespace
-
-ExportPlan::ExportPlan(const Setup& setup, const std::string& release, bool inContainer)
-    : flags(setup.origin ? &setup.origin->flags(setup.vllm) : nullptr),
-      args(setup.args),
-      unknownWords(setup.unknownWords),
-      environment(setup.environment),
-      image(imageFor(setup, release)) {
-    const auto place = [&](const std::string& path) {
-        return inContainer ? mounted(setup, path, mounts) : setup.onHost(path);
-    };
-    for (const Mount& mount : setup.container.mounts) {
-        if (mount.target == kCacheInImage) {
-            cacheOnHost = mount.host;
-        } else {
-            mounts.push_back(mount);
+/// The verdict leaves out what a variable with no value stands for. An export refers to that variable.
+void carryUnsetValues(ExportPlan& plan, const Setup& setup) {
+    const Origin& origin = *setup.origin;
+    for (const auto& [name, variable] : origin.launch.environment) {
+        const std::string& value = variable.value.text;
+        const bool changed = std::ranges::count(setup.changes, name, &Change::name) > 0;
+        if (changed) {
+            continue;
+        }
+        if (value == "<unset:" + name + ">" && setup.container.exists) {
+            plan.passedOn.insert(name);
+            plan.environment.erase(name);
+        } else if (!firstUnset(value).empty()) {
+            plan.environment.emplace(name, value);
+        } else if (value.empty() && isSecretName(name) && containsText(origin.page.text(variable.definition), "$")) {
+            plan.environment[name] = secretPlaceholder(name);  // As in ${KEY:-}, which a file that is not here may set.
         }
     }
-    model = place(setup.model);
-    if (!setup.drafter().empty()) {
-        (setup.arg("spec-model").is_string() ? args["spec-model"] : args["speculative-config"]["model"]) =
-            place(setup.drafter());
-    }
-    if (const auto home = environment.find("HF_HOME");
-        home != environment.end() && setup.container.image.empty() == inContainer) {
-        home->second = inContainer ? home->second : setup.onHost(home->second);
-        if (inContainer && home->second.starts_with('/')) {
-            mounts.push_back({home->second, home->second});
+    std::vector<std::string>& words = plan.unknownWords;
+    for (std::size_t index = words.size(); index-- > 0;) {
+        const std::size_t equals = words[index].find('=');
+        const Flag* flag = plan.flags->spelled(words[index].substr(0, equals));
+        const std::size_t count = equals == std::string::npos ? 2 : 1;
+        if (flag == nullptr || flag->arity != FlagArity::One || (flag->type != "str" && flag->name != "port") ||
+            index + count > words.size() || !hasPlaceholder(words[index + count - 1])) {
+            continue;
         }
+        plan.args[flag->name] = count == 2 ? words[index + 1] : words[index].substr(equals + 1);
+        words.erase(words.begin() + index, words.begin() + index + count);
     }
-    for (const auto& [name, pin] : setup.origin ? setup.origin->surroundings.packages : std::map<std::string, Fact>{}) {
+}
+
+/// A key that the text gives only where a variable is set is still asked for.
+void requireOptionalKey(ExportPlan& plan, const Setup& setup) {
+    static const Regex optionalKey(R"(^[^#\n]*--api[-_]key[\s=,"'\\-]++\$)");
+    const Page& page = setup.origin->page;
+    const Json& keys = setup.arg("api-key");
+    const bool emptied = keys == "" || (keys.is_array() && keys.size() == 1 && (keys[0] == "" || keys[0].is_null()));
+    const bool absent = std::ranges::count(setup.occurrences, "api-key", &Occurrence::flag) == 0 &&
+                        !plan.environment.contains("VLLM_API_KEY") && setup.services.size() == 1 &&
+                        std::ranges::count(setup.changes, "api-key", &Change::name) == 0;
+    if ((emptied || absent) &&
+        optionalKey.occursIn(page.text(page.sources()[page.placeOf(setup.origin->launch.offset).source]))) {
+        plan.args["api-key"] = Json::array({secretPlaceholder("VLLM_API_KEY")});
+    }
+}
+
+/// These describe the host's own programs, and would hide an image's.
+void dropHostVariables(ExportPlan& plan, bool crossesImage) {
+    static const Regex ofSystem(
+        R"(\A(?:PATH|LD_\w+|PYTHON(?:PATH|HOME)|CUDA_(?:HOME|PATH)|VIRTUAL_ENV|CONDA_\w+|HOME)\z)");
+    static const Regex assignable(R"(\A[A-Za-z_]\w*\z)");
+    std::erase_if(plan.environment, [&](const auto& entry) {
+        const auto& [name, value] = entry;
+        if (plan.around.variablesFromFiles.contains(name) && hasPlaceholder(value)) {
+            return true;
+        }
+        const bool lost =
+            (crossesImage && ofSystem.occursIn(name)) || (!plan.inContainer && !assignable.occursIn(name));
+        if (lost) {
+            plan.leftOut.push_back("the variable " + name);
+        }
+        return lost;
+    });
+}
+
+void settleInstalls(ExportPlan& plan, const Setup& setup) {
+    for (const auto& [name, pin] : setup.origin->surroundings.packages) {
         if (pin.editable && setup.packages.contains(name)) {
-            installs[name] = setup.packages.at(name);
+            plan.installs[name] = setup.packages.at(name);
         }
     }
     for (const Change& change : setup.changes) {
         if (change.kind == Change::Kind::Package && setup.packages.contains(change.name)) {
-            installs[change.name] = setup.packages.at(change.name);
+            plan.installs[change.name] = setup.packages.at(change.name);
         }
     }
-    int needed = 1;
-    for (const std::string_view flag : {"tensor-parallel-size", "pipeline-parallel-size", "data-parallel-size"}) {
-        needed = std::min(needed * positiveOr(setup.arg(flag), 1), 4096);
+    std::vector<std::string> install{"pip", "install"};
+    for (const auto& [name, version] : plan.installs) {
+        install.push_back(fmt::format("{}=={}", name, version));
     }
-    gpus = setup.gpus.value_or(needed);
-    port = positiveOr(setup.arg("port"), port);
-    hostPort = setup.container.hostPort.value_or(port);
-    loopbackOnly = setup.arg("host") == "127.0.0.1" || setup.arg("host") == "localhost";
+    if (!plan.installs.empty() && plan.inContainer) {
+        plan.around.entrypoint = {"bash", "-c", shellWords(install) + " && exec vllm serve \"$@\"", "--"};
+        plan.around.commandStart.clear();
+    } else if (!plan.installs.empty()) {
+        plan.notes.push_back("Needs: " + shellWords(install));
+    }
+}
 
-    const bool tagSaysIt = inContainer && containsText(image, ":v" + setup.vllm);
-    statement =
-        statementOf({tagSaysIt ? "" : setup.vllm, setup.gpu, inContainer ? std::nullopt : setup.gpus, setup.packages});
-    statement += statement.empty() ? "" : "\n";
+/// The operator's own image stays. Only a release that they name in its place moves the tag of one of vLLM's.
+void settleImage(ExportPlan& plan, const Setup& setup, const std::string& release) {
+    static const Regex published(R"(\Av?(\d+\.\d+\.\d+(?:\.post\d+)?)\z)");
+    Container& around = plan.around;
+    if (!plan.inContainer) {
+        if (!around.image.empty()) {
+            plan.leftOut.push_back("the image " + around.image);
+        }
+        return;
+    }
+    const auto own = published.find(setup.vllm);
+    const std::string version = own ? std::string((*own)[1]) : release;
+    const bool named = own && !(setup.input().overrides.vllm.empty() && setup.origin->surroundings.stated.vllm.empty());
+    if (around.image.empty()) {
+        around.image = "vllm/vllm-openai:" + (version.empty() ? "latest" : "v" + version);
+    } else if (named && releaseOfImage(TracedView(around.image, 1).copy(0, around.image.size())).value != version) {
+        around.image = imageAtRelease(around.image, version);
+        if (!isOfficialImage(around.image)) {
+            plan.notes.push_back(fmt::format("The image is your own, and must hold release {}.", version));
+        }
+    }
+    const bool usual = around.entrypoint == std::vector<std::string>{"vllm", "serve"} ||
+                       (around.commandStart == std::vector<std::string>{"vllm", "serve"} && around.entrypoint);
+    if (isOfficialImage(around.image) && (usual || (!around.entrypoint && !around.commandStart.empty()))) {
+        around.entrypoint.reset();
+        around.commandStart.clear();
+    }
+}
+
+void noteClusterFields(ExportPlan& plan) {
+    const Json& cluster = plan.around.cluster;
+    const Json pod = cluster.value("pod", Json::object());
+    for (const auto& [key, value] : pod.items()) {
+        if (key != "volumes" && key != "securityContext") {
+            plan.leftOut.push_back(key == "nodeSelector" || key == "nodeName" ? key + " " + dumpJson(value) : key);
+        }
+    }
+    if (cluster.value("replicas", Json(1)) != 1) {
+        plan.leftOut.push_back("replicas: " + dumpJson(cluster["replicas"]));
+    }
+}
+
+}  // namespace
+
+ExportPlan::ExportPlan(const Setup& setup)
+    : flags(setup.origin ? &setup.origin->flags(setup.vllm) : nullptr),
+      model(setup.model),
+      args(setup.args),
+      unknownWords(setup.unknownWords),
+      environment(setup.environment) {}
+
+ExportPlan planExport(const Setup& setup, Form form, const std::string& release) {
+    ExportPlan plan(setup);
+    plan.environment = setup.environment;
+    plan.form = form;
+    plan.inContainer = form == Form::Docker || form == Form::Compose || form == Form::Kubernetes ||
+                       (form == Form::Systemd && !setup.container.image.empty());
+    plan.around = setup.container;
+    addScriptAround(*setup.origin, plan.around);
+    plan.leftOut = plan.around.unread;
+    if (form != Form::Kubernetes) {
+        noteClusterFields(plan);
+    }
+    carryUnsetValues(plan, setup);
+    requireOptionalKey(plan, setup);
+    dropHostVariables(plan, plan.inContainer != setup.container.exists);
+    settleImage(plan, setup, release);
+    settleInstalls(plan, setup);
+    placePaths(plan, setup);
+    settleUser(plan, setup);
+    settleReach(plan);
+    settleCards(plan, setup);
+    for (const DockerOption& option :
+         plan.inContainer || !plan.around.exists ? std::vector<DockerOption>() : plan.around.options) {
+        static const Regex confines(
+            R"(\A(?:read-only|cap-drop|security-opt|userns|memory|cpus|cpuset-cpus|pids-limit|network)\z)");
+        if (confines.occursIn(option.name)) {
+            plan.leftOut.push_back("the container's " + option.name);
+        }
+    }
+
+    const std::string& image = plan.around.image;
+    const bool tagSaysIt =
+        plan.inContainer && releaseOfImage(TracedView(image, 1).copy(0, image.size())).value == setup.vllm;
+    const bool formSaysIt = plan.inContainer && plan.around.gpus == Container::Gpus::Some;
+    plan.statement = statementOf({.vllm = tagSaysIt ? "" : setup.vllm,
+                                  .gpu = setup.gpu,
+                                  .gpus = formSaysIt ? std::nullopt : setup.gpus,
+                                  .packages = setup.packages});
+    plan.statement += plan.statement.empty() ? "" : "\n";
+    return plan;
 }
 
 std::vector<std::vector<std::string>> ExportPlan::wordGroups() const {
@@ -119,73 +218,67 @@ std::vector<std::vector<std::string>> ExportPlan::wordGroups() const {
     return groups;
 }
 
-std::set<std::string> ExportPlan::references() const {
+std::vector<std::string> ExportPlan::containerWords() const {
+    std::vector<std::string> words = around.commandStart;
+    for (const auto& group : wordGroups()) {
+        words.insert(words.end(), group.begin(), group.end());
+    }
+    return words;
+}
+
+std::vector<std::string> ExportPlan::references() const {
     std::set<std::string> names;
     const auto collect = [&](const std::string& text) {
         spellPieces(
             text, [](const std::string&) { return ""; },
             [&](const std::string& name) { return *names.insert(name).first; });
+        return text;
     };
-    for (const auto& group : wordGroups()) {
-        std::ranges::for_each(group, collect);
-    }
+    std::ranges::for_each(containerWords(), collect);
     for (const auto& [name, value] : environment) {
         collect(value);
     }
-    return names;
-}
-
-std::string ExportPlan::referenceNote(std::string_view where) const {
-    const std::set<std::string> names = references();
-    return names.empty() ? "" : fmt::format("# Set {} {}.\n", fmt::join(names, ", "), where);
-}
-
-std::string spellPieces(const std::string& text, const std::function<std::string(const std::string&)>& literal,
-                        const std::function<std::string(const std::string&)>& reference) {
-    std::string out;
-    for (const Piece& piece : piecesOf(text)) {
-        out += piece.kind == Piece::Kind::Text ? literal(piece.text) : reference(variableName(piece.text));
+    if (inContainer && form != Form::Kubernetes) {
+        Container written = around;
+        written.cluster = Json::object();
+        written.unread.clear();
+        written.rewriteTexts(collect);
+        collect(around.user);
+        for (const PublishedPort& published : around.ports) {
+            collect(published.address + published.hostPort + published.port);
+        }
+        collect(around.devices);
     }
-    return out;
+    return {names.begin(), names.end()};
 }
 
-std::string shellWord(const std::string& text) {
-    return spellPieces(
-        text, [](const std::string& piece) { return quoteWord(piece, Syntax::Shell); },
-        [](const std::string& name) { return "\"$" + name + "\""; });
-}
-
-std::string shellWords(const std::vector<std::string>& words) {
-    std::string line;
-    for (const std::string& word : words) {
-        line += (line.empty() ? "" : " ") + shellWord(word);
+void ExportPlan::noteReferences(std::string_view where) {
+    if (const std::vector<std::string> names = references(); !names.empty()) {
+        notes.insert(notes.begin(), fmt::format("Set {} {}.", fmt::join(names, ", "), where));
     }
-    return line;
 }
 
-std::string shellAssignments(const ExportPlan& plan) {
-    std::string text;
-    for (const auto& [name, value] : plan.environment) {
-        text += fmt::format("{}={} ", name, shellWord(value));
+std::vector<std::string> ExportPlan::allNotes() const {
+    const auto distinct = [](const std::vector<std::string>& items) {
+        std::vector<std::string> kept;
+        std::set<std::string> seen;
+        for (const std::string& item : items) {
+            if (seen.insert(item).second) {
+                kept.push_back(spellPieces(item, std::identity(), [](const std::string& name) { return "$" + name; }));
+            }
+        }
+        return kept;
+    };
+    std::vector<std::string> all = distinct(notes);
+    if (!leftOut.empty()) {
+        all.push_back(fmt::format("Not carried over: {}.", fmt::join(distinct(leftOut), "; ")));
     }
-    return text;
+    return all;
 }
 
-std::vector<std::string> installingEntrypoint(const ExportPlan& plan) {
-    std::vector<std::string> install{"pip", "install"};
-    for (const auto& [name, version] : plan.installs) {
-        install.push_back(fmt::format("{}=={}", name, version));
-    }
-    if (plan.installs.empty()) {
-        return {};
-    }
-    return {"bash", "-c", shellWords(install) + " && exec vllm serve \"$@\"", "--"};
-}
-
-std::vector<std::string> healthCommand(const ExportPlan& plan) {
-    const bool secure = plan.args.contains("ssl-certfile");
-    return {"curl", secure ? "-fsk" : "-fs",
-            fmt::format("{}://localhost:{}/health", secure ? "https" : "http", plan.port)};
+std::string ExportPlan::text(const std::string& flag) const {
+    const Json value = args.value(flag, Json());
+    return value.is_string() ? value.get<std::string>() : value.is_null() ? "" : dumpJson(value);
 }
 
 }  // namespace headcheck::pasted

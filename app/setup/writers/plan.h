@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -11,58 +10,80 @@
 
 namespace headcheck::pasted {
 
-/// A set-up with the choices made that every export needs. Its texts may hold placeholders.
+/// A set-up as another form has to say it. Its texts may hold placeholders.
 struct ExportPlan {
-    /// `inContainer`: paths are the container's, and a local model gets a mount. Otherwise they are the host's.
-    ExportPlan(const Setup& setup, const std::string& release, bool inContainer);
+    /// Only the command and its variables, as they stand.
+    explicit ExportPlan(const Setup& setup);
+
+    Form form = Form::Serve;
+    bool inContainer = false;
 
     const FlagTable* flags = nullptr;
     std::string model;
     Json args;
     std::vector<std::string> unknownWords;
     std::map<std::string, std::string> environment;
+    std::set<std::string> passedOn;  ///< Variables that a container gets if they are set around it.
+
+    Container around;
+    int gpus = 1;
+    std::map<std::string, std::string> installs;  ///< Packages that the text or a fix pins.
 
     std::string statement;  ///< The `# headcheck:` line, with its line end; or empty.
-    std::string image;
-    std::vector<Mount> mounts;  ///< Besides the cache.
-    std::string cacheOnHost = "~/.cache/huggingface";
-    std::map<std::string, std::string> installs;  ///< Packages whose version a fix has set.
-    int gpus = 1;
-    int port = 8000;
-    int hostPort = 8000;
-    bool loopbackOnly = false;  ///< --host keeps the server from being reached through a published port.
+    std::vector<std::string> notes;
+    std::vector<std::string> leftOut;  ///< Items of one more note.
 
     /// The model, then each flag with its values: what goes on one line.
     std::vector<std::vector<std::string>> wordGroups() const;
-    /// The names in the placeholders of the words and the environment.
-    std::set<std::string> references() const;
-    /// A comment line that names them, or "".
-    std::string referenceNote(std::string_view where) const;
+    /// What follows the image and `around.entrypoint`.
+    std::vector<std::string> containerWords() const;
+    /// The names in all the placeholders.
+    std::vector<std::string> references() const;
+    /// Notes that they must be set, and where.
+    void noteReferences(std::string_view where);
+    std::vector<std::string> allNotes() const;
+
+    /// A flag's value as text, or "".
+    std::string text(const std::string& flag) const;
+    std::string port() const;
+    /// The one address that the server listens on, or "" for all.
+    std::string address() const;
+    /// Exits with 0 once the server answers, where it runs beside the server. Empty if no such command can reach it.
+    std::vector<std::string> healthCommand() const;
 };
 
 inline constexpr const char* kCacheInImage = "/root/.cache/huggingface";
 
-/// Joins the pieces of a text, each passed through `literal` or, for a placeholder's name, `reference`.
-std::string spellPieces(const std::string& text, const std::function<std::string(const std::string&)>& literal,
-                        const std::function<std::string(const std::string&)>& reference);
+/// The plan with the choices made that the form needs.
+ExportPlan planExport(const Setup& setup, Form form, const std::string& release);
 
-/// One word for a POSIX shell, with "$NAME" for a placeholder.
-std::string shellWord(const std::string& text);
-std::string shellWords(const std::vector<std::string>& words);
-/// "NAME=value " for each variable.
-std::string shellAssignments(const ExportPlan& plan);
+// The steps of planExport().
 
-/// The container's entry point where packages must be installed first; otherwise empty.
-std::vector<std::string> installingEntrypoint(const ExportPlan& plan);
-/// Exits with 0 once the server answers.
-std::vector<std::string> healthCommand(const ExportPlan& plan);
+/// Gives a container a mount for each path of the host, or the host its own path for each of a container's.
+void placePaths(ExportPlan& plan, const Setup& setup);
+/// Lets nobody reach the server who could not before.
+void settleReach(ExportPlan& plan);
+void settleCards(ExportPlan& plan, const Setup& setup);
+void settleUser(ExportPlan& plan, const Setup& setup);
 
-std::string writeServeScript(const ExportPlan& plan);
-std::string writeDockerRun(const ExportPlan& plan);
-std::string writeSystemdUnit(const ExportPlan& plan);
-std::string writeCompose(const ExportPlan& plan);
-std::string writeKubernetes(const ExportPlan& plan);
-std::string writePython(const ExportPlan& plan);
-std::string writeConfigFile(const ExportPlan& plan);
+bool isLoopback(const std::string& address);
+
+// The writers give a file without its first comments, and add to the plan's notes.
+
+std::string writeServeScript(ExportPlan& plan);
+std::string writeDockerRun(ExportPlan& plan);
+std::string writeSystemdUnit(ExportPlan& plan);
+std::string writeCompose(ExportPlan& plan);
+std::string writeKubernetes(ExportPlan& plan);
+std::string writePython(ExportPlan& plan);
+std::string writeConfigFile(ExportPlan& plan);
+
+/// The shell commands that check the user, enter the folder and read the files of variables.
+std::vector<std::string> stepsBeforeCommand(const ExportPlan& plan);
+/// As `docker run` and a compose file both spell them.
+std::vector<std::string> publishedPorts(const Container& around);
+std::vector<std::string> mountedVolumes(const Container& around);
+/// `docker run` up to the model, as the words of each line. A secret is passed by its name alone.
+std::vector<std::vector<std::string>> dockerRunLines(ExportPlan& plan);
 
 }  // namespace headcheck::pasted

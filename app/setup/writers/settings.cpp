@@ -1,24 +1,41 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "app/setup/arguments/tokens.h"
 #include "app/setup/arguments/values.h"
-#include "app/setup/text/placeholders.h"
 #include "app/setup/text/quoting.h"
 #include "app/setup/text/regex.h"
 #include "app/setup/writers/plan.h"
+#include "app/setup/writers/spelling.h"
 #include "engine/support/text.h"
 
 namespace headcheck::pasted {
 namespace {
 
 bool holdsPlaceholder(const Json& value) {
-    const std::vector<Piece> pieces = piecesOf(dumpJson(value));
-    return pieces.size() > 1;
+    return hasPlaceholder(dumpJson(value));
+}
+
+/// Only a shell knows the home folder, so such a path is one more reference here.
+void referToHome(Json& value) {
+    if (const std::size_t home = value.is_string() ? homeFolderIn(value.get<std::string>()) : std::string::npos;
+        home != std::string::npos) {
+        value = value.get<std::string>().replace(home, 1, "<unset:HOME>");
+    } else if (value.is_structured()) {
+        std::for_each(value.begin(), value.end(), referToHome);
+    }
+}
+
+bool needsShell(Json value) {
+    referToHome(value);
+    return holdsPlaceholder(value);
 }
 
 /// A placeholder inside a string becomes `" + os.environ["NAME"] + "`.
-std::string pythonExpression(const Json& value) {
+std::string pythonExpression(Json value) {
     static const Regex emptyEnd(R"re((?<!\\)"" \+ (?=os\.environ\[)|(?<=\]) \+ ""(?!"))re");
+    referToHome(value);
     std::string text = spellPieces(
         pythonValue(value), [](const std::string& piece) { return piece; },
         [](const std::string& name) { return "\" + os.environ[\"" + name + "\"] + \""; });
@@ -35,7 +52,7 @@ void appendWords(std::vector<std::string>& words, const std::vector<std::string>
 
 }  // namespace
 
-std::string writePython(const ExportPlan& plan) {
+std::string writePython(ExportPlan& plan) {
     std::string keywords = "    model=" + pythonExpression(plan.model) + ",\n";
     std::vector<std::string> serverOnly = plan.unknownWords;
     for (const auto& [name, value] : plan.args.items()) {
@@ -48,13 +65,18 @@ std::string writePython(const ExportPlan& plan) {
     }
     std::string variables;
     for (const auto& [name, value] : plan.environment) {
-        variables += value == secretPlaceholder(name)
+        variables += isReferenceTo(value, name)
                          ? ""
                          : fmt::format("os.environ[{}] = {}\n", doubleQuoted(name), pythonExpression(value));
     }
-    std::string text = plan.statement + plan.referenceNote("in the environment");
-    text += serverOnly.empty() ? "" : "# For the server only: " + shellWords(serverOnly) + "\n";
-    text += containsText(variables + keywords, "os.environ") ? "import os\n\n" : "";
+    plan.noteReferences("in the environment");
+    if (!serverOnly.empty()) {
+        plan.notes.push_back("For the server only: " + shellWords(serverOnly));
+    }
+    if (const std::vector<std::string> steps = stepsBeforeCommand(plan); !steps.empty()) {
+        plan.notes.push_back(fmt::format("First run: {}", fmt::join(steps, " && ")));
+    }
+    std::string text = containsText(variables + keywords, "os.environ") ? "import os\n\n" : "";
     text += variables + (variables.empty() ? "" : "\n") + "from vllm import LLM, SamplingParams\n\n";
     text += "# vLLM's workers import this file again.\nif __name__ == \"__main__\":\n    llm = LLM(\n";
     text += "    " + replaceAll(keywords, ",\n", ",\n    ") + ")\n";
@@ -63,9 +85,9 @@ std::string writePython(const ExportPlan& plan) {
            "SamplingParams(max_tokens=32))[0].outputs[0].text)\n";
 }
 
-std::string writeConfigFile(const ExportPlan& plan) {
+std::string writeConfigFile(ExportPlan& plan) {
     // The file has no variables, and vLLM flattens it into words. What would not survive that goes on the command line.
-    const bool modelInFile = !holdsPlaceholder(plan.model) && !plan.model.starts_with('-') && !plan.model.empty();
+    const bool modelInFile = !needsShell(plan.model) && !plan.model.starts_with('-') && !plan.model.empty();
     std::string entries = modelInFile ? "model: " + yamlString(plan.model) + "\n" : "";
     std::vector<std::string> words{"vllm", "serve"};
     // Without the model in front of them, one of the unknown words would be taken for it.
@@ -73,12 +95,22 @@ std::string writeConfigFile(const ExportPlan& plan) {
                                                                                         : std::vector{plan.model});
     appendWords(words, {"--config", "config.yaml"});
     appendWords(words, plan.unknownWords);
+    // The file cannot hold the key, so by itself it must not open the port. The command's --host outranks it.
+    const bool keyed = plan.args.contains("api-key") || plan.environment.contains("VLLM_API_KEY") ||
+                       !plan.around.variableFiles.empty();
+    const bool guarded =
+        (keyed || needsShell(plan.text("host"))) && !isLoopback(plan.address()) && !plan.args.contains("uds");
+    if (guarded) {
+        entries += "host: 127.0.0.1\n";
+        plan.args.emplace("host", "0.0.0.0");
+        plan.notes.emplace_back("Without the whole command below, the server listens on 127.0.0.1 only.");
+    }
     for (const auto& [name, value] : plan.args.items()) {
         const Flag* flag = plan.flags == nullptr ? nullptr : plan.flags->find(name);
         const std::vector<std::string> own = wordsOfFlag(name, value, flag);
         if (name == "config") {
-            entries += "# vLLM reads one file only: add the entries of " + dumpJson(value) + " here.\n";
-        } else if (holdsPlaceholder(value) || (own.size() == 1 && !value.is_boolean())) {
+            plan.notes.push_back("vLLM reads one file only: add the entries of " + dumpJson(value) + " here.");
+        } else if (needsShell(value) || (name == "host" && guarded) || (own.size() == 1 && !value.is_boolean())) {
             appendWords(words, own);
         } else if (value == false && own.size() == 1) {
             // Older releases drop `false`.
@@ -89,8 +121,13 @@ std::string writeConfigFile(const ExportPlan& plan) {
             entries += name + ": " + yamlValue(asText ? Json(own[1]) : value) + "\n";
         }
     }
-    return plan.statement + plan.referenceNote("in the environment") + "# Start with: " + shellAssignments(plan) +
-           shellWords(words) + "\n" + entries;
+    plan.noteReferences("in the environment");
+    std::string steps;
+    for (const std::string& step : stepsBeforeCommand(plan)) {
+        steps += step + " && ";
+    }
+    return "# Start with: " + steps + shellAssignments(plan.environment) + shellWords(words) + "\n" +
+           (entries.empty() ? "{}\n" : entries);
 }
 
 }  // namespace headcheck::pasted

@@ -18,6 +18,8 @@ struct Move {
     std::string cost;    ///< "You lose image input."; empty for nothing.
     std::vector<Change> changes;
 
+    static constexpr const char* kMoreGpus = "more GPUs";  ///< The family of those that need GPUs the server lacks.
+
     bool changesRelease() const { return family == "upgrade" || family == "downgrade"; }
 };
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <set>
 
+#include "app/setup/arguments/slips.h"
 #include "app/verdict/fixes/move.h"
 #include "app/verdict/memory/page_sizes.h"
 #include "engine/support/text.h"
@@ -21,6 +23,14 @@ public:
         : trial_(trial), setup_(trial.setup), deployment_(trial.deployment), blocker_(blocker) {}
 
     std::vector<Move> all(const Catalog& catalog) {
+        if (blocker_.id == "flag-given-twice") {
+            return keepingOneOfTwo();
+        }
+        if (blocker_.id == "gpus-hidden") {
+            const std::string& name = blocker_.flags.front();
+            return {{name, 1, "unset " + name, "", {Change::dropVariable(name)}}};
+        }
+        offerNearestNames(*catalog.release(catalog.releaseVersions().back()));
         offerDroppingCulprits();
         offerBackends();
         offerTypes();
@@ -37,9 +47,73 @@ public:
 private:
     bool blames(std::string_view flag) const { return std::ranges::find(blocker_.flags, flag) != blocker_.flags.end(); }
 
+    /// The finding blames a flag, and then the key that it is short for.
+    std::vector<Move> keepingOneOfTwo() const {
+        const std::string& flag = blocker_.flags.front();
+        const std::string& twin = blocker_.flags.back();
+        const std::string config = twin.substr(0, twin.find('.'));
+        const std::string key = twin.substr(config.size() + 1);
+        const auto costOf = [&](const Json& kept) {
+            return setup_.arg(flag) == setup_.arg(config, key) ? ""
+                                                               : fmt::format("The value {} stays.", dumpJson(kept));
+        };
+        return {{flag, 1, "drop --" + flag, costOf(setup_.arg(config, key)), {Change::dropFlag(flag)}},
+                {twin,
+                 2,
+                 Change::dropKey(config, key).describe(),
+                 costOf(setup_.arg(flag)),
+                 {Change::dropKey(config, key)}}};
+    }
+
+    /// For names that vLLM looks up after parsing. One that the newest release has is no typo.
+    void offerNearestNames(const Release& newest) {
+        static constexpr std::array<std::array<const char*, 3>, 9> kNamed{{
+            {"tool-call-parser", "", "tool-call-parser"},
+            {"reasoning-parser", "", "reasoning-parser"},
+            {"load-format", "", "load-format"},
+            {"quantization", "", "quantization_methods"},
+            {"attention-backend", "", "backends"},
+            {"attention-config", "backend", "backends"},
+            {"spec-method", "", "speculative_methods"},
+            {kSpeculativeFlag, "method", "speculative_methods"},
+            {kSpeculativeFlag, "attention_backend", "backends"},
+        }};
+        const auto meant = [&](const std::string& written, const char* list) {
+            const std::string name = std::string_view(list) == "backends" ? upperCase(written) : written;
+            return deployment_.release->lists(list, name) || newest.lists(list, name)
+                       ? ""
+                       : pasted::nearestChoice(name, deployment_.release->list(list));
+        };
+        for (const auto& [flag, key, list] : kNamed) {
+            const Json& value = *key == 0 ? setup_.arg(flag) : setup_.arg(flag, key);
+            if (const std::string name = value.is_string() ? meant(value, list) : ""; !name.empty()) {
+                moves_.push_back({*key == 0 ? flag : fmt::format("{}.{}", flag, key),
+                                  0,
+                                  fmt::format("write {} for {}", name, value.get<std::string>()),
+                                  "",
+                                  {*key == 0 ? Change::setFlag(flag, name) : Change::setKey(flag, key, name)}});
+            }
+        }
+        for (const auto& [flag, list] :
+             {std::pair{kSpeculativeFlag, "speculative_keys"}, {"attention-config", "attention_keys"}}) {
+            const Json config = setup_.arg(flag).is_object() ? setup_.arg(flag) : Json::object();
+            for (const auto& [key, value] : config.items()) {
+                if (const std::string name = meant(key, list); !name.empty() && !config.contains(name)) {
+                    moves_.push_back({fmt::format("{}.{}", flag, key),
+                                      0,
+                                      fmt::format("write {} for {}", name, key),
+                                      "",
+                                      {Change::setKey(flag, name, value), Change::dropKey(flag, key)}});
+                }
+            }
+        }
+    }
+
     /// Whatever the finding blames and no other move is made for.
     void offerDroppingCulprits() {
-        static constexpr std::array<std::string_view, 14> kHaveOwnMoves = {"model",
+        static constexpr std::array<std::string_view, 16> kHaveOwnMoves = {"model",
+                                                                           "pipeline-parallel-size",
+                                                                           "data-parallel-size",
                                                                            "attention-backend",
                                                                            "attention-config.backend",
                                                                            "kv-cache-dtype",
@@ -54,7 +128,8 @@ private:
                                                                            "spec-model",
                                                                            kRunnerVariable};
         for (const std::string& culprit : blocker_.flags) {
-            if (std::ranges::find(kHaveOwnMoves, culprit) != kHaveOwnMoves.end()) {
+            if (std::ranges::find(kHaveOwnMoves, culprit) != kHaveOwnMoves.end() &&
+                blocker_.id != "value-out-of-range") {
                 continue;
             }
             const std::string flag = culprit.substr(0, culprit.find('.'));
@@ -227,7 +302,7 @@ private:
                               {Change::setFlag("enable-expert-parallel", true)}});
         }
         if (blames("tensor-parallel-size") || blocker_.stage == Stage::Model) {
-            for (const int ranks : {1, 2, 4, 8}) {
+            for (const int ranks : std::set{1, 2, 4, 8, deployment_.gpus}) {
                 if (ranks <= std::max(deployment_.gpus, 2 * deployment_.tensorParallel - 1)) {
                     addTensorParallel(moves_, trial_, ranks);
                 }
@@ -275,7 +350,9 @@ private:
                               0.5,
                               "set the drafter's method to " + drafter->algorithm,
                               "",
-                              {Change::setKey(kSpeculativeFlag, "method", drafter->algorithm)}});
+                              {setup_.args.contains("spec-method")
+                                   ? Change::setFlag("spec-method", drafter->algorithm)
+                                   : Change::setKey(kSpeculativeFlag, "method", drafter->algorithm)}});
         }
     }
 

@@ -90,6 +90,9 @@ std::vector<Move> movesForRoom(const Trial& trial, const Finding& shortage, cons
     for (int ranks = 2 * std::max(deployment.tensorParallel, 1); ranks <= std::max(8, deployment.gpus); ranks *= 2) {
         addTensorParallel(moves, trial, ranks);
     }
+    if (!std::has_single_bit(static_cast<unsigned>(deployment.gpus)) && deployment.gpus > deployment.tensorParallel) {
+        addTensorParallel(moves, trial, deployment.gpus);
+    }
     addCheckpoints(moves, trial, catalog, deployment.model->spec.quantization.bits);
     if (deployment.quantization.empty() &&
         std::ranges::none_of(catalog.checkpointsLike(deployment.model->id),

@@ -167,10 +167,12 @@ private:
         return phrases;
     }
 
-    /// Nobody takes a fix of many more changes than another.
+    /// Nobody takes a fix of many more changes than another, unless that one needs more GPUs.
     bool isTooLong(const Route& route) const {
         return route.moves.size() > start_.moves.size() + kMostMoves ||
-               std::ranges::any_of(found_, [&](const Route& fix) { return route.moves.size() > fix.moves.size() + 1; });
+               std::ranges::any_of(found_, [&](const Route& fix) {
+                   return route.moves.size() > fix.moves.size() + 1 && (!fix.needsMoreGpus() || route.needsMoreGpus());
+               });
     }
 
     bool isNew(const std::vector<Move>& moves) {
@@ -237,8 +239,10 @@ private:
         const auto from = std::make_shared<const Route>(route);
         const Families used = familiesOf(route.moves);
         const double delay = hasTwin(used, trial.verdict) ? kLast : 0;
+        const bool laidOut = used.contains("parallelism") || used.contains(Move::kMoreGpus);
         for (Move& move : moves) {
-            if (!used.contains(move.family)) {
+            if (!used.contains(move.family) &&
+                !(laidOut && (move.family == "parallelism" || move.family == Move::kMoreGpus))) {
                 // A dear move is tried early, since it may do alone what many cheap ones cannot; and with a queue of
                 // long routes, short ones go first.
                 const double turn = 0.5 * (route.loss + move.loss) + 6 * static_cast<double>(route.moves.size());

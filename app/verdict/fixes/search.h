@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -12,6 +13,8 @@ struct Route {
     std::vector<Move> moves;
     std::shared_ptr<const Trial> trial;
     double loss = 0;
+
+    bool needsMoreGpus() const { return std::ranges::count(moves, Move::kMoreGpus, &Move::family) > 0; }
 };
 
 /// Null where the changed set-up cannot be resolved.

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "app/setup/image.h"
 #include "app/verdict/fixes/move.h"
-#include "app/verdict/memory/flags.h"
+#include "app/verdict/resolve/steps.h"
 #include "app/verdict/stages/refusal.h"
 #include "engine/support/text.h"
 
@@ -24,6 +25,72 @@ Move toolCallMove(const Deployment& deployment, const Change& drop) {
             {drop}};
 }
 
+constexpr int kMostRanks = 512;
+
+struct Layout {
+    int ranks = 1;
+    int stages = 1;
+    int replicas = 1;
+};
+
+void addLayout(std::vector<Move>& moves, const Trial& trial, Layout layout) {
+    const Deployment& deployment = trial.deployment;
+    const int used = layout.ranks * layout.stages * layout.replicas;
+    const int replicas = replicasOnHost(deployment);
+    Move move{"parallelism", layout.stages > 1 ? 30.0 : 5.0};
+    std::vector<std::string> phrases;
+    if (layout.ranks != deployment.tensorParallel) {
+        move.changes.push_back(Change::setFlag("tensor-parallel-size", layout.ranks));
+        phrases.push_back(layout.ranks > 1 ? fmt::format("split {} over {} GPUs",
+                                                         layout.stages > 1 ? "each stage" : "the model", layout.ranks)
+                          : used == 1      ? "run on one GPU"
+                                           : "turn tensor parallelism off");
+    }
+    if (layout.stages == 1 && countOr(deployment.arg("pipeline-parallel-size"), 1) > 1) {
+        move.changes.push_back(Change::dropFlag("pipeline-parallel-size"));
+        phrases.emplace_back("drop the pipeline stages");
+    }
+    if (layout.replicas != replicas) {
+        if (deployment.arg("data-parallel-size") != replicas || deployment.args.contains("data-parallel-size-local")) {
+            return;  // Other machines count on these replicas.
+        }
+        move.changes.push_back(Change::setFlag("data-parallel-size", layout.replicas));
+        phrases.push_back(
+            fmt::format("run {} replica{}, not {}", layout.replicas, layout.replicas == 1 ? "" : "s", replicas));
+        move.cost = "Fewer replicas serve fewer requests at once.";
+        move.loss += 6;
+    }
+    if (used > deployment.gpus) {
+        move.family = Move::kMoreGpus;
+        move.loss += 55 + 10.0 * used / std::max(deployment.gpus, 1);
+        move.cost = fmt::format("It takes {} GPUs, not {}.", used, deployment.gpus);
+        move.changes.push_back(Change::setGpuCount(used));
+        if (layout.ranks == deployment.tensorParallel) {
+            phrases.push_back(layout.ranks == used ? fmt::format("split the model over {} GPUs", used)
+                                                   : fmt::format("run on {} GPUs", used));
+        }
+    } else if (used < std::min(gpusNeededBy(deployment), deployment.gpus)) {
+        move.loss += 9 + 4.0 * std::min(gpusNeededBy(deployment), kMostRanks) / used;
+        move.cost = fmt::format("Only {} of the {} GPUs {} used.", used, deployment.gpus, used == 1 ? "is" : "are");
+    } else if (used > gpusNeededBy(deployment)) {
+        move.cost = fmt::format("It uses {} of your {} GPUs.", used, deployment.gpus);
+    }
+    move.phrase = fmt::format("{}", fmt::join(phrases, ", "));
+    if (!move.changes.empty()) {
+        moves.push_back(std::move(move));
+    }
+}
+
+/// What a new release asks of a container's image.
+std::string costOfImage(const std::string& image, const std::string& version) {
+    if (!image.empty() && !isOfficialImage(image)) {
+        return " Your own image must be built anew with it.";
+    }
+    return !needsCuda13(image) && needsCuda13(imageAtRelease(image, version))
+               ? " Its image needs NVIDIA's driver 580 or later."
+               : "";
+}
+
 }  // namespace
 
 std::vector<Move> mendingMoves(const Trial& trial) {
@@ -40,6 +107,14 @@ std::vector<Move> mendingMoves(const Trial& trial) {
                      "",
                      {mend}}};  // The next may move with this one.
         }
+    }
+    if (std::ranges::count(trial.verdict.findings, "container-without-gpus", &Finding::id) > 0) {
+        const int gpus = trial.deployment.gpus;
+        return {{"text",
+                 0,
+                 gpus == 1 ? "give the container a GPU" : fmt::format("give the container {} GPUs", gpus),
+                 "",
+                 {Change::setGpuCount(gpus)}}};
     }
     constexpr const char* kIgnored = "VLLM_ATTENTION_BACKEND";
     const auto variable = trial.setup.environment.find(kIgnored);
@@ -72,12 +147,13 @@ std::vector<Move> releaseMoves(const Trial& trial, const Catalog& catalog) {
         if (trial.setup.packages.contains("transformers")) {  // A release brings its own.
             changes.push_back(Change::dropPackage("transformers"));
         }
+        const std::string image = costOfImage(trial.setup.container.image, versions[index]);
         if (index > here) {
             moves.push_back({"upgrade", 22 + steps / 4, "upgrade to vLLM " + versions[index],
-                             "You have a new release to test.", changes});
+                             "You have a new release to test." + image, changes});
         } else if (index < here) {
             moves.push_back({"downgrade", 30 + steps, "go back to vLLM " + versions[index],
-                             "You lose what vLLM has gained since.", changes});
+                             "You lose what vLLM has gained since." + image, changes});
         }
     }
     std::ranges::sort(moves, {}, &Move::loss);
@@ -128,30 +204,19 @@ void addSequences(std::vector<Move>& moves, const Trial& trial, int sequences) {
 
 void addTensorParallel(std::vector<Move>& moves, const Trial& trial, int ranks) {
     const Deployment& deployment = trial.deployment;
-    const double copies = std::max(numberOr(deployment, "pipeline-parallel-size", 1), 1.0) *
-                          std::max(numberOr(deployment, "data-parallel-size", 1), 1.0);
-    const auto used = static_cast<int>(std::min(ranks * copies, 1e6));
-    const bool moreGpus = used > deployment.gpus;
-    if (ranks < 1 || (ranks == deployment.tensorParallel && !moreGpus)) {
+    const int stages = std::min(countOr(deployment.arg("pipeline-parallel-size"), 1), kMostRanks);
+    const int replicas = std::min(replicasOnHost(deployment), kMostRanks);
+    if (ranks < 1 || ranks > kMostRanks) {
         return;
     }
-    Move move{"parallelism",
-              5,
-              fmt::format("split the model over {} GPUs", ranks),
-              "",
-              {Change::setFlag("tensor-parallel-size", ranks)}};
-    if (moreGpus) {
-        move.loss = 60 + 10.0 * used / std::max(deployment.gpus, 1);
-        move.cost = fmt::format("It takes {} GPUs, not {}.", used, deployment.gpus);
-        move.changes.push_back(Change::setGpuCount(used));
-    } else if (ranks < std::min(deployment.tensorParallel, deployment.gpus)) {
-        move.loss = 14 + 4.0 * deployment.tensorParallel / ranks;
-        move.cost = fmt::format("Only {} of the {} GPUs {} used.", used, deployment.gpus, used == 1 ? "is" : "are");
-    } else if (ranks > deployment.tensorParallel) {
-        move.cost = fmt::format("It uses {} of your {} GPUs.", used, deployment.gpus);
+    // Pipeline stages are not modelled, so a layout without them is the one that can be promised to start.
+    addLayout(moves, trial, {ranks, 1, replicas});
+    if (ranks <= deployment.gpus && ranks * replicas > deployment.gpus) {
+        addLayout(moves, trial, {ranks, 1, deployment.gpus / ranks});
     }
-    move.phrase = ranks == 1 ? "run on one GPU" : move.phrase;
-    moves.push_back(std::move(move));
+    if (stages > 1) {
+        addLayout(moves, trial, {ranks, stages, replicas});
+    }
 }
 
 void addCheckpoints(std::vector<Move>& moves, const Trial& trial, const Catalog& catalog, int mostBits) {

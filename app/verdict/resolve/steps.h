@@ -15,6 +15,14 @@ int countOr(const Json& value, int otherwise);
 /// How many GPUs the parallel sizes ask for.
 int worldSizeOf(const Deployment& deployment);
 
+/// How many of the data-parallel replicas run on this machine.
+int replicasOnHost(const Deployment& deployment);
+/// The world size for each of those.
+int gpusNeededBy(const Deployment& deployment);
+
+/// What the container and the variables leave of the GPUs: none, a slice, or another vendor's.
+void settleDevices(const Setup& setup, Deployment& deployment);
+
 /// --speculative-config with --spec-method, --spec-model and --spec-tokens in it, and nothing settled.
 std::optional<Speculation> speculationAsWritten(const Deployment& deployment);
 /// For a `model` that is a drafter in the speculators format.

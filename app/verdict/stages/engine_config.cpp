@@ -1,6 +1,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 
 #include "app/catalog/model.h"
 #include "app/verdict/backend_facts.h"
@@ -81,6 +82,36 @@ void checkBackendName(const Deployment& deployment, Verdict& verdict) {
                          release.has("backend_flag_validated_by_config")
                              ? validationError("AttentionConfig", {unknownBackendComplaint(release, "backend", name)})
                              : unknownBackendError(release, name));
+    }
+}
+
+/// vLLM refuses a flag together with the JSON key that it is short for, also where both say the same.
+void checkFlagsAgainstKeys(const Deployment& deployment, Verdict& verdict) {
+    static constexpr std::array<std::array<const char*, 3>, 6> kTwins{{
+        {"spec-method", "speculative-config", "method"},
+        {"spec-model", "speculative-config", "model"},
+        {"spec-tokens", "speculative-config", "num_speculative_tokens"},
+        {"enable-flashinfer-autotune", "kernel-config", "enable_flashinfer_autotune"},
+        {"cudagraph-capture-sizes", "compilation-config", "cudagraph_capture_sizes"},
+        {"max-cudagraph-capture-size", "compilation-config", "max_cudagraph_capture_size"},
+    }};
+    const Refuser refuse(*deployment.release, verdict, Stage::Config);
+    for (const auto& [flag, config, key] : kTwins) {
+        const bool ofDrafter = std::string_view(config) == "speculative-config";
+        if (deployment.arg(flag).is_null() ||
+            (ofDrafter ? !deployment.arg(config).contains(key) : deployment.arg(config, key).is_null())) {
+            continue;
+        }
+        Refusal refusal{"flag-given-twice",
+                        fmt::format("--{} is also given as {} in --{}", flag, key, config),
+                        "Keep one of the two.",
+                        {flag, fmt::format("{}.{}", config, key)}};
+        if (ofDrafter) {
+            refuse(std::move(refusal), "two_speculative_flags", fmt::format("--{}", flag), key);
+        } else {
+            refuse.withError(std::move(refusal), fmt::format("ValueError: {0} and {1}.{0} are mutually exclusive", key,
+                                                             replaceAll(config, "-", "_")));
+        }
     }
 }
 
@@ -218,6 +249,7 @@ void checkEngineConfig(const Deployment& deployment, Verdict& verdict) {
     checkScheduler(deployment, Refuser(release, verdict, Stage::Config, "SchedulerConfig"));
     checkAttentionConfig(deployment, verdict);
     checkBackendName(deployment, verdict);
+    checkFlagsAgainstKeys(deployment, verdict);
     checkRegisteredNames(deployment, verdict);
 
     const Refuser refuse(release, verdict, Stage::Config, "VllmConfig");

@@ -157,6 +157,17 @@ void checkQuantizationName(const Deployment& deployment, const Refuser& refuse) 
 
 void checkGpuCount(const Deployment& deployment, Verdict& verdict) {
     const int needed = worldSizeOf(deployment);
+    if (const int all = gpusNeededBy(deployment);
+        needed <= deployment.gpus && all > deployment.gpus && deployment.arg("data-parallel-backend") != "ray") {
+        verdict.add(
+            {.id = "too-few-gpus",
+             .stage = Stage::Model,
+             .evidence = Evidence::Estimated,
+             .title = fmt::format("It needs {} GPUs, and has {}", all, deployment.gpus),
+             .explanation = "Each replica of data parallelism takes GPUs of its own.",
+             .error = fmt::format("AssertionError: DP adjusted local rank {} is out of bounds", deployment.gpus),
+             .flags = {"data-parallel-size", "tensor-parallel-size"}});
+    }
     if (needed <= deployment.gpus || countOr(deployment.arg("nnodes"), 1) > 1) {
         return;
     }
@@ -270,6 +281,14 @@ void checkModelConfig(const Deployment& deployment, Verdict& verdict) {
                       "VLLM_USE_V2_MODEL_RUNNER asks for it. Unset the variable.",
                       {runner->first}},
                      "v1_runner_removed", runner->second);
+    }
+    if (const std::string_view port = deployment.variable("VLLM_PORT"); containsText(port, "://")) {
+        refuseAtOnce.withError(
+            {"port-variable-is-uri",
+             "VLLM_PORT is a URI, where vLLM needs a number",
+             "Kubernetes sets it so for a Service named vllm. Set enableServiceLinks: false in the pod.",
+             {"VLLM_PORT"}},
+            fmt::format("ValueError: VLLM_PORT '{}' appears to be a URI.", port));
     }
     if (deployment.speculation && deployment.drafterName == deployment.modelName && deployment.speculation->drafter) {
         checkSpeculatorsType(deployment, deployment.speculation->drafter->spec, refuseAtOnce);

@@ -4,6 +4,7 @@
 #include "app/verdict/backend_facts.h"
 #include "app/verdict/loose_json.h"
 #include "app/verdict/model_facts.h"
+#include "app/verdict/resolve/steps.h"
 #include "app/verdict/stages/refusal.h"
 #include "app/verdict/stages/stages.h"
 
@@ -69,7 +70,13 @@ void noteWhatIsNotModelled(const Deployment& deployment, Verdict& verdict) {
     const Release& release = *deployment.release;
     for (const Unmodelled& each : kUnmodelledFlags) {
         if (isTurnedOn(deployment.arg(each.flag))) {
-            const bool harmless = std::string_view(each.flag) == "moe-backend" && takesExpertKernel(deployment);
+            // The replicas of a dense model share nothing, so each starts as one server would.
+            const bool alike = deployment.model->spec.experts.count == 0 &&
+                               deployment.gpus >= gpusNeededBy(deployment) &&
+                               deployment.arg(each.flag) == replicasOnHost(deployment);
+            const std::string_view flag = each.flag;
+            const bool harmless =
+                (flag == "moe-backend" && takesExpertKernel(deployment)) || (flag == "data-parallel-size" && alike);
             addNotModelled(verdict, each.what, each.flag, each.decisive && !harmless);
         }
     }

@@ -30,6 +30,24 @@ private slots:
     void rewritesALaunchInItsOwnForm() {
         QCOMPARE(shell("hc export serve.sh gpus.txt --as serve --fix 1 -o serve.sh"), 0);
         QVERIFY(!containsText(read("serve.sh"), "FLASHINFER"));
+        VERIFY_CONTAINS(read("serve.sh"), "# Mine.");
+    }
+
+    void listsWhatItCannotCarry() {
+        write("run.sh", "docker run --gpus all --log-driver none vllm/vllm-openai:v0.30.0 a/b\n");
+        QCOMPARE(shell("hc export run.sh --as compose"), 0);
+        VERIFY_CONTAINS(read("messages"), "Not carried over: --log-driver.");
+        VERIFY_CONTAINS(read("output"), "# Not carried over: --log-driver.");
+    }
+
+    void keepsASecretToItsOwner() {
+        write("key.sh", "vllm serve a/b --api-key madeUp7key29value\n");
+        QCOMPARE(shell("umask 022; chmod 640 key.sh; touch old; hc export key.sh --as same -o new && hc export key.sh "
+                       "--as same -o old && "
+                       "cat key.sh | hc export - --as same -o piped && hc export key.sh --as same -o key.sh && "
+                       "hc export --as docker -o open -- vllm serve a/b && stat -c %a new old piped key.sh open"),
+                 0);
+        QCOMPARE(read("output"), "600\n600\n600\n640\n644\n");
     }
 
     void writesAnotherFormAsJson() {
@@ -51,9 +69,15 @@ private slots:
         row("the fixes are numbered", "hc export serve.sh gpus.txt --as same --fix 99 -o serve.sh", "serve.sh");
         row("File too large", "ulimit -f 1; hc export serve.sh gpus.txt --as kubernetes --fix 1 -o notes.md",
             "notes.md");
-        row("the text of another file", "hc export serve.sh gpus.txt --as same --fix 1 -o gpus.txt", "gpus.txt");
+        row("gpus.txt is part of the set-up, and", "hc export serve.sh gpus.txt --as same --fix 1 -o gpus.txt",
+            "gpus.txt");
         row("gpus.txt is part of the set-up", "hc export serve.sh gpus.txt --as serve -o gpus.txt", "gpus.txt");
         row("serve.sh is part of the set-up", "hc export serve.sh --as python -o ./serve.sh", "serve.sh");
+        row("key.sh is part", "hc export key.sh --as serve -o key.sh", "key.sh");
+        row("./serve.sh is part", "hc export - --as docker -o ./serve.sh <serve.sh", "serve.sh");
+        row("link is part", "ln -sf serve.sh link; hc export serve.sh --as docker -o link", "serve.sh");
+        row("gpus.txt is part",
+            "hc export --as compose -o gpus.txt -- docker run --env-file gpus.txt vllm/vllm-openai a/b", "gpus.txt");
         row("notes.md is part of the set-up", "hc report notes.md -o notes.md", "notes.md");
         row("would be lost", "hc confirm serve.sh --save-case serve.sh", "serve.sh");
         row("saved work", "hc export work.headcheck --as same -o work.headcheck", "work.headcheck");
@@ -64,6 +88,7 @@ private slots:
         QFETCH(QString, script);
         QFETCH(QString, file);
         write("work.headcheck", readFile(test::dataPath("setups/format1.headcheck")));
+        write("key.sh", "vllm serve a/b --api-key madeUp7key29value\n");
         const std::string before = read(file);
         QCOMPARE(shell(script), 2);
         VERIFY_CONTAINS(read("messages"), QTest::currentDataTag());

@@ -1,13 +1,12 @@
 #include <rapidcheck.h>
 #include <rapidcheck/detail/TestListenerAdapter.h>
 
-#include <QProcess>
-#include <QTemporaryDir>
+#include <QRegularExpression>
 #include <sstream>
 
 #include "app/setup/write.h"
-#include "engine/support/files.h"
 #include "engine/support/text.h"
+#include "tests/app/setup/consumers.h"
 #include "tests/app/setup/samples.h"
 #include "tests/support/test.h"
 
@@ -37,7 +36,7 @@ Setup setupWith(const std::function<std::string()>& text) {
     return applyChanges(
         readText("# headcheck: --vllm 0.26.0 --gpu 'RTX 3090' --gpus 2\nvllm serve Qwen/Qwen3-8B -tp 2 --port 8001 "
                  "--max-model-len auto --gpu-memory-utilization 0.85 --no-enable-prefix-caching --enforce-eager"),
-        {Change::setFlag("chat-template", text()), Change::setFlag("download-dir", text()),
+        {Change::setFlag("chat-template", text()), Change::setFlag("code-revision", text()),
          Change::setFlag("served-model-name", Json::array({"x" + text(), "y" + text()})),
          Change::setFlag("hf-overrides", Json::object({{text(), Json::array({text(), 1e-5, true, nullptr})}})),
          Change::setVariable("NOTE", text())});
@@ -51,23 +50,6 @@ Setup mostAwkwardSetup() {
     return setupWith([&] { return all; });
 }
 
-/// Runs a script in a folder that holds the export as `file`.
-std::string outputOfConsumer(const std::string& exported, const std::string& file, const std::string& script) {
-    const QTemporaryDir folder;
-    writeFileAtomically(folder.filePath(file.c_str()).toStdString(), exported);
-    QProcess process;
-    process.setWorkingDirectory(folder.path());
-    process.setProcessChannelMode(QProcess::MergedChannels);
-    process.start("bash", {"-c", QString::fromStdString(script)});
-    process.waitForFinished(120'000);
-    return process.readAll().toStdString() + (process.exitCode() == 0 ? "" : "(failed)");
-}
-
-Json jsonOfConsumer(const std::string& exported, const std::string& file, const std::string& script) {
-    const std::string output = outputOfConsumer(exported, file, script);
-    return parseJson(output, output);
-}
-
 /// The set-up of the words that a consumer handed over.
 std::string argumentsInWords(const Json& words) {
     std::vector<std::string> command{"vllm", "serve"};
@@ -76,10 +58,23 @@ std::string argumentsInWords(const Json& words) {
     return setup.model + sortedJson(setup.args);
 }
 
+/// Without where it listens, which a container says in another way, and with only the last part of each path.
+std::string flagsOnHost(const Setup& setup) {
+    Json args = setup.args;
+    args.erase("host");
+    args.erase("port");
+    return QString::fromStdString(sortedJson(args))
+        .remove(QRegularExpression(R"((?<=["=])[~.]?(/[^"/]+)*/)"))
+        .toStdString();
+}
+
+std::string modelOnHost(const Setup& setup) {
+    const std::string path = replaceAll(setup.onHost(setup.model), "<unset:HOME>", "~");
+    return path.substr(path.starts_with("./") ? 2 : 0);
+}
+
 const std::string kPrintWords =
     "/usr/bin/python3 -c 'import json, os, sys; print(json.dumps([os.environ.get(\"NOTE\"), sys.argv[1:]]))'";
-const std::string kYamlAsJson =
-    "/usr/bin/python3 -c 'import json, sys, yaml; print(json.dumps(list(yaml.safe_load_all(sys.stdin.buffer))))'";
 /// Kubernetes takes $$ for $, and `docker-compose config` prints a file, in which $ is doubled again.
 const std::string kUndoubled = " | sed 's/\\$\\$/$/g'";
 
@@ -128,16 +123,17 @@ private slots:
             const std::string name(form.name);
             Setup read;
             QCOMPARE(name + errorOf([&] { read = readText(writeSetup(setup, form.form, "0.26.0")); }), name);
-            QCOMPARE(name + sortedJson(read.args), name + sortedJson(setup.args));
+            QCOMPARE(name + flagsOnHost(read), name + flagsOnHost(setup));
             QCOMPARE(name + read.vllm + read.gpu, name + setup.vllm + setup.gpu);
-            QCOMPARE(name + read.onHost(read.model), name + setup.onHost(setup.model));
+            QCOMPARE(name + modelOnHost(read), name + modelOnHost(setup));
         }
     }
 
     void aSecretBecomesAVariable() {
         const Setup setup = readText("HF_TOKEN=abc vllm serve a/b --api-key def");
-        QCOMPARE(serveCommand(setup), std::string("HF_TOKEN=\"$HF_TOKEN\" vllm serve a/b --api-key \"$VLLM_API_KEY\""));
-        VERIFY_CONTAINS(writeSetup(setup, Form::Compose, "0.30.0"), "${VLLM_API_KEY}");
+        QCOMPARE(serveCommand(setup),
+                 std::string(R"(HF_TOKEN="${HF_TOKEN:?}" vllm serve a/b --api-key "${VLLM_API_KEY:?}")"));
+        VERIFY_CONTAINS(writeSetup(setup, Form::Compose, "0.30.0"), "${VLLM_API_KEY:?}");
         VERIFY_CONTAINS(writeSetup(setup, Form::Kubernetes, "0.30.0"), "secretKeyRef: {name: vllm, key: HF_TOKEN}");
     }
 
@@ -185,9 +181,7 @@ private slots:
     }
 
     void systemdAcceptsItsUnit() {
-        const std::string verify =
-            "chmod 644 vllm.service; systemd-analyze verify --man=no --recursive-errors=no ./vllm.service";
-        QCOMPARE(outputOfConsumer(exported(Form::Systemd), "vllm.service", verify), std::string());
+        QCOMPARE(outputOfConsumer(exported(Form::Systemd), "vllm.service", kVerifyUnit), std::string());
     }
 
     void pythonPassesTheKeywords() {
@@ -198,7 +192,7 @@ private slots:
         const Json got = jsonOfConsumer(exported(Form::Python), "run.py", stub);
         QCOMPARE(got[0].get<std::string>(), note_);
         QCOMPARE(sortedJson(got[1]["hf_overrides"]), sortedJson(awkward_.arg("hf-overrides")));
-        QCOMPARE(got[1]["download_dir"].get<std::string>(), note_);
+        QCOMPARE(got[1]["code_revision"].get<std::string>(), note_);
         QVERIFY(!got[1].contains("port"));
     }
 

@@ -1,0 +1,99 @@
+#include "app/setup/export_file.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "app/setup/saved.h"
+#include "app/setup/secrets.h"
+#include "engine/support/error.h"
+#include "engine/support/files.h"
+#include "engine/support/text.h"
+
+namespace headcheck {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Standard input is a file too, where the shell has opened one as it.
+fs::path fileOfSource(const Source& source) {
+    return source.name == "standard input" ? "/dev/stdin" : source.name;
+}
+
+bool isSameFile(const fs::path& left, const fs::path& right) {
+    std::error_code ignored;
+    return fs::is_regular_file(left, ignored) && fs::equivalent(left, right, ignored);
+}
+
+bool othersMay(fs::perms action, const fs::path& path) {
+    std::error_code error;
+    return (fs::status(path, error).permissions() & action) != fs::perms::none && !error;
+}
+
+/// Whether it is a file, and others can enter every folder on the way to it.
+bool isInOpenFolder(const fs::path& file) {
+    std::error_code error;
+    fs::path path = fs::canonical(file, error);
+    bool open = !error && fs::is_regular_file(path, error);
+    for (; open && path.has_relative_path(); open = othersMay(fs::perms::others_exec, path)) {
+        path = path.parent_path();
+    }
+    return open;
+}
+
+}  // namespace
+
+void requireNotAnInput(const Setup& setup, const fs::path& path) {
+    std::error_code ignored;
+    if (!fs::is_regular_file(path, ignored)) {
+        return;
+    }
+    std::string start(1024, ' ');
+    std::ifstream(path).read(start.data(), std::ssize(start));
+    if (isSavedWork(start)) {
+        throw InputError(fmt::format("{} holds saved work, which would be lost. Name another file.", path.string()));
+    }
+    std::vector<fs::path> inputs{setup.gpu, fs::path(setup.onHost(setup.model)) / "config.json",
+                                 fs::path(setup.onHost(setup.drafter())) / "config.json"};
+    for (const Source& source : setup.input().sources) {
+        inputs.push_back(fileOfSource(source));
+        for (const std::string& file : setup.container.variableFiles) {
+            inputs.push_back(fs::path(source.name).parent_path() / file.substr(file.starts_with('-') ? 1 : 0));
+        }
+    }
+    if (std::ranges::any_of(inputs,
+                            [&](const fs::path& input) { return input != "config.json" && isSameFile(input, path); })) {
+        throw InputError(fmt::format("{} is part of the set-up, and would be lost. Name another file.", path.string()));
+    }
+}
+
+bool editsInPlace(const Setup& setup, const Export& made, const fs::path& path) {
+    return made.editOf && isSameFile(fileOfSource(setup.input().sources[*made.editOf]), path);
+}
+
+bool hasChangedOnDisk(const Input& input, const fs::path& path) {
+    return std::ranges::any_of(input.sources, [&](const Source& source) {
+        return isSameFile(fileOfSource(source), path) && readFile(path) != source.bytes;
+    });
+}
+
+void writeExport(const Setup& setup, const Export& made, const fs::path& path) {
+    const std::vector<Source>& sources = setup.input().sources;
+    const Input cleaned = redactedInput(setup.input());
+    const auto isPrivate = [&](const Source& source) {
+        std::error_code ignored;
+        const fs::path file = fileOfSource(source);
+        const bool holdsSecret = cleaned.sources[&source - sources.data()].bytes != decodedText(source.bytes);
+        // A closed file may hold a secret that does not look like one.
+        return (fs::is_regular_file(file, ignored) && !othersMay(fs::perms::others_read, file)) ||
+               (holdsSecret && made.keepsSecrets && !isInOpenFolder(file));
+    };
+    std::error_code ignored;
+    writeFileAtomically(path, fs::is_character_file(path, ignored) ? printable(decodedText(made.text)) : made.text,
+                        !editsInPlace(setup, made, path) && std::ranges::any_of(sources, isPrivate)
+                            ? Readers::OwnerOnly
+                            : Readers::AsBefore);
+}
+
+}  // namespace headcheck

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+
+#include "app/setup/input.h"
+#include "app/setup/setup.h"
+
+namespace headcheck {
+
+// A traceback does not say which flags it was run with. So when Headcheck edits a set-up whose log is among the texts,
+// it writes the old values into a comment after that log.
+
+struct LoggedSetup {
+    Setup setup;          ///< Setup::asLogged(), with the values of that comment.
+    bool mended = false;  ///< The text itself has been corrected since.
+};
+
+LoggedSetup setupOfLog(const Setup& setup);
+
+/// The texts of `after`, with the comment that leads back to what the log of `before` describes.
+Input withChangesSinceLog(const Setup& before, const Setup& after);
+
+}  // namespace headcheck
