@@ -3,6 +3,7 @@
 
 #include "app/setup/edits/layout.h"
 #include "app/setup/readers/manifests.h"
+#include "app/setup/text/placeholders.h"
 #include "app/setup/text/regex.h"
 #include "engine/support/text.h"
 
@@ -120,6 +121,18 @@ void readGpusOfValues(const Node& holder, ContainerSpec& spec) {
     }
 }
 
+/// A chart's template turns these into variables. Without the first, an export would let everyone in.
+void readKeysOfValues(const Node& holder, ContainerSpec& spec) {
+    for (const auto& [key, name] :
+         {std::pair{"vllmApiKey", "VLLM_API_KEY"}, {"apiKey", "VLLM_API_KEY"}, {"hf_token", "HF_TOKEN"}}) {
+        if (const Node& value = holder[key]; !value.text().empty() || !value.items.empty()) {
+            const Traced secret =
+                value.items.empty() ? value.scalar : madeWord(secretPlaceholder(name), value.span).value;
+            spec.environment.emplace(name, Variable{secret, holder.entry(*holder.indexOf(key)), true});
+        }
+    }
+}
+
 void readRayVariables(const Node& config, ContainerSpec& spec) {
     const Node& variables = config["runtime_env"]["env_vars"];
     for (std::size_t index = 0; index < variables.keys.size(); ++index) {
@@ -176,6 +189,15 @@ std::vector<Launch> launchesOfChartValues(const Node& entry, const Node& parent,
     spec.container.gpus = Container::Gpus::Unknown;
     spec.container.unread.emplace_back("what the chart or the operator adds");
     spec.name = (entry["name"] ? entry["name"] : entry["model_loading_config"]["model_id"]).text();
+    readKeysOfValues(entry, spec);
+    readKeysOfValues(parent, spec);
+    if (const Node& terms = holder["nodeSelectorTerms"]; !terms.items.empty()) {
+        spec.container.cluster["pod"]["affinity"] = {
+            {"nodeAffinity",
+             {{"requiredDuringSchedulingIgnoredDuringExecution", {{"nodeSelectorTerms", terms.toJson()}}}}}};
+    } else if (!holder["gpuModels"].items.empty()) {
+        spec.container.unread.emplace_back("the choice of nodes by gpuModels");
+    }
     if (entry["model_loading_config"]) {
         readRayVariables(entry, spec);
     }

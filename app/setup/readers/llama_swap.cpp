@@ -124,6 +124,10 @@ std::vector<Launch> launchesOfLlamaSwap(const Node& root, Scan& scan) {
         std::ranges::move(model.launches(), std::back_inserter(launches));
         port += model.usesPort() ? 1 : 0;
     }
+    // The flags of llama.cpp's server are not to be taken for a piece of vLLM's command.
+    if (launches.empty() && !order.empty() && containsText(scan.page.text(root.span), "llama-server")) {
+        scan.claim(root.span);
+    }
     return launches;
 }
 

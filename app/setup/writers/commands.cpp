@@ -83,8 +83,14 @@ std::vector<std::string> stepsBeforeCommand(const ExportPlan& plan) {
     }
     for (const std::string& file : around.variableFiles) {
         const std::string path = shellWord(file.substr(file.starts_with('-') ? 1 : 0));
-        steps.push_back(file.starts_with('-') ? fmt::format("set -a && {{ test ! -e {0} || . {0}; }} && set +a", path)
-                                              : fmt::format("set -a && . {} && set +a", path));
+        // Docker's and systemd's files are no scripts: a $ or a space in a value is text there.
+        const std::string step =
+            plan.filesAreScripts
+                ? fmt::format("set -a && . {} && set +a", path)
+                : R"(while read -r line || test -n "$line"; do case $line in [A-Za-z_]*=*) v=${line#*=}; v=${v#[\"\']}; )"
+                  R"(export "${line%%=*}=${v%[\"\']}";; esac; done < )" +
+                      path;
+        steps.push_back(file.starts_with('-') ? fmt::format("{{ test ! -e {} || {}; }}", path, step) : step);
     }
     return steps;
 }
@@ -136,6 +142,10 @@ std::vector<std::vector<std::string>> dockerRunLines(ExportPlan& plan) {
     }
     add("-v", mountedVolumes(around));
     for (const std::string& file : around.variableFiles) {
+        if (plan.filesAreScripts) {
+            plan.notes.push_back(
+                fmt::format("Docker reads {} as NAME=value lines, without `export` and without quotes.", file));
+        }
         add("--env-file", {file.substr(file.starts_with('-') ? 1 : 0)});
     }
     for (const auto& [name, value] : plan.environment) {

@@ -165,7 +165,7 @@ ExportPlan planExport(const Setup& setup, Form form, const std::string& release)
     plan.inContainer = form == Form::Docker || form == Form::Compose || form == Form::Kubernetes ||
                        (form == Form::Systemd && !setup.container.image.empty());
     plan.around = setup.container;
-    addScriptAround(*setup.origin, plan.around);
+    plan.filesAreScripts = addScriptAround(*setup.origin, plan.around);
     plan.leftOut = plan.around.unread;
     if (form != Form::Kubernetes) {
         noteClusterFields(plan);

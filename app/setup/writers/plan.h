@@ -26,6 +26,7 @@ struct ExportPlan {
     std::set<std::string> passedOn;  ///< Variables that a container gets if they are set around it.
 
     Container around;
+    bool filesAreScripts = false;  ///< A shell read `around.variableFiles`.
     int gpus = 1;
     std::map<std::string, std::string> installs;  ///< Packages that the text or a fix pins.
 

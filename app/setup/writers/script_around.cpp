@@ -47,7 +47,7 @@ void readWrappers(const std::vector<std::string>& words, Container& around) {
 
 void readEarlierCommand(std::vector<std::string> words, std::string_view written, bool listed, Container& around) {
     static const Regex needless(
-        R"(\A(?:export|set|unset|local|declare|readonly|echo|printf|if|then|else|elif|fi|case|esac|do|done|true|exit|shift|[:\[\]{}()]+|.*\))\z)");
+        R"(\A(?:export|set|unset|local|declare|readonly|echo|printf|if|then|else|elif|fi|case|esac|while|test|do|done|true|exit|shift|[:\[\]{}()]+|.*\))\z)");
     static const Regex ofVariables(R"((?i)(?:env|secret|key|token|cred|vars)[^/]*\z|/default/|\.conf\z)");
     static const Regex exported(R"(\Aexport ["']?\$\((?:cat|grep|xargs)\b[^)]*?[ <]([\w./~-]*env[\w.-]*))");
     words.erase(words.begin(), words.begin() + (words.size() > 1 && (words[0] == "$" || words[0] == "then") ? 1 : 0));
@@ -91,9 +91,10 @@ bool standsInScript(const Origin& origin) {
            });
 }
 
-void addScriptAround(const Origin& origin, Container& around) {
+bool addScriptAround(const Origin& origin, Container& around) {
     static const Regex program(R"(\A[~./][\w./~+-]*/vllm(?=\s))");
     static const Regex supervised(R"(^(user|directory) *+= *+(\S+))");
+    static const Regex readByLines(R"(\bexport "\$.*\bdone *< *([\w./~-]++))");
     const Page& page = origin.page;
     const Launch& launch = origin.launch;
     const Span block = blockAround(page, launch.offset);
@@ -101,7 +102,7 @@ void addScriptAround(const Origin& origin, Container& around) {
         around.program = (*path)[0];
     }
     if (launch.form != Form::Serve && launch.form != Form::Docker && launch.form != Form::Yaml) {
-        return;
+        return false;
     }
     const bool ofSupervisor = containsText(page.text(block), "[program:") && !around.exists;
     for (const Regex::Match& match : supervised.all(ofSupervisor ? page.text(block) : "", 64)) {
@@ -123,9 +124,14 @@ void addScriptAround(const Origin& origin, Container& around) {
             readWrappers(words, found);
         }
     }
+    const bool sourced = found.variableFiles.size() > around.variableFiles.size();
+    for (const Regex::Match& match : readByLines.all(around.exists ? "" : page.text(block), 16)) {
+        found.variableFiles.emplace_back(match[1]);
+    }
     Concealer concealer = origin.concealer;
     found.rewriteTexts([&](const std::string& text) { return concealer.text(text); });
     around = std::move(found);
+    return sourced;
 }
 
 }  // namespace headcheck::pasted

@@ -76,7 +76,7 @@ void addLayout(std::vector<Move>& moves, const Trial& trial, Layout layout) {
         move.cost = fmt::format("It uses {} of your {} GPUs.", used, deployment.gpus);
     }
     move.phrase = fmt::format("{}", fmt::join(phrases, ", "));
-    if (!move.changes.empty()) {
+    if (!move.changes.empty() && used <= kMostRanks) {
         moves.push_back(std::move(move));
     }
 }
@@ -109,7 +109,7 @@ std::vector<Move> mendingMoves(const Trial& trial) {
         }
     }
     if (std::ranges::count(trial.verdict.findings, "container-without-gpus", &Finding::id) > 0) {
-        const int gpus = trial.deployment.gpus;
+        const int gpus = std::min(trial.deployment.gpus, kMostRanks);
         return {{"text",
                  0,
                  gpus == 1 ? "give the container a GPU" : fmt::format("give the container {} GPUs", gpus),

@@ -87,6 +87,9 @@ void noteWhatIsNotModelled(const Deployment& deployment, Verdict& verdict) {
                      .explanation = "Layers that attend within chunks are taken for sliding ones, so the cache's "
                                     "figures are a little off."});
     }
+    if (loose::member(deployment.model->spec.config(), "is_encoder_decoder") == true) {
+        addNotModelled(verdict, "A model with an encoder and a decoder", "model", true);
+    }
     if (deployment.variable("VLLM_BATCH_INVARIANT") == "1") {
         addNotModelled(verdict, "Batch invariance", "VLLM_BATCH_INVARIANT", true);
     }

@@ -1,4 +1,5 @@
 #include "app/confirm/probe.h"
+#include "app/catalog/catalog.h"
 
 #include <QProcess>
 #include <QTemporaryDir>

@@ -177,6 +177,16 @@ private slots:
         }
     }
 
+    void aFileOfVariablesStaysText() {
+        const std::string script = exportOfText("docker run --env-file keys.env vllm/vllm-openai a/b", "serve").text;
+        const std::string run = "vllm() { printenv VLLM_API_KEY B; }; . ./run.sh";
+        QCOMPARE(
+            outputOfConsumer(script, "run.sh", "printf '# A\\nVLLM_API_KEY=$ecret key=\\nB=\"1\"' >keys.env; " + run),
+            "$ecret key=\n1\n");
+        QVERIFY(outputOfConsumer(script, "run.sh", run).ends_with("No such file or directory\n(failed)"));
+        VERIFY_CONTAINS(exportOfText(script, "docker").text, "--env-file ./keys.env");
+    }
+
     void aPodKeepsItsTextAndLosesItsSecrets() {
         const Export made = exportOfText(kPod, "kubernetes");
         QVERIFY(!containsText(made.text, "madeUp") && !containsText(made.text, "<secret") &&
@@ -251,6 +261,11 @@ private slots:
                                       << "serve" << "=1";
         row("User=vllm") << "vllm serve ~/a" << "systemd" << "~/";
         row("\"$HOME\"/a:/models/a:ro") << "vllm serve ~/a" << "docker" << "~";
+        const QString chart =
+            "vllmApiKey: madeUp7key29value\nmodelSpec:\n- repository: vllm/vllm-openai\n  modelURL: a/b\n"
+            "  nodeSelectorTerms: [{matchExpressions: [{key: pool, operator: In, values: [fast]}]}]\n";
+        row("-e VLLM_API_KEY") << chart << "docker" << "madeUp";
+        row("nodeSelectorTerms") << chart << "kubernetes" << "madeUp";
         row("hf_token=os.environ[") << "from vllm import LLM\nLLM('a/b', hf_token='madeUp7key29value')\n"
                                     << "python" << "rivers";
         row("ui:\n    image: chat") << "It fails:\n```\n" + service + "  ui:\n    image: chat\n```\nWhy?\n"
