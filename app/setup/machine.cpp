@@ -162,6 +162,10 @@ void settleGpus(Origin& origin, Setup& setup) {
 
 }  // namespace
 
+int listedGpuCount(const Setup& setup) {
+    return setup.origin ? static_cast<int>(setup.origin->surroundings.listedGpus.size()) : 0;
+}
+
 void settleMachine(Origin& origin, Setup& setup) {
     settleRelease(origin, setup);
     settleGpus(origin, setup);

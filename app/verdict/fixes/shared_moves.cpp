@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "app/setup/image.h"
+#include "app/setup/machine.h"
 #include "app/verdict/fixes/move.h"
 #include "app/verdict/resolve/steps.h"
 #include "app/verdict/stages/refusal.h"
@@ -61,9 +62,11 @@ void addLayout(std::vector<Move>& moves, const Trial& trial, Layout layout) {
         move.loss += 6;
     }
     if (used > deployment.gpus) {
-        move.family = Move::kMoreGpus;
-        move.loss += 55 + 10.0 * used / std::max(deployment.gpus, 1);
-        move.cost = fmt::format("It takes {} GPUs, not {}.", used, deployment.gpus);
+        const int listed = pasted::listedGpuCount(trial.setup);
+        move.family = used <= listed ? move.family : Move::kMoreGpus;
+        move.loss += used <= listed ? 20 : 55 + 10.0 * used / std::max(deployment.gpus, 1);
+        move.cost = fmt::format("It takes {}{} GPUs, not {}.", used,
+                                used <= listed ? fmt::format(" of the machine's {}", listed) : "", deployment.gpus);
         move.changes.push_back(Change::setGpuCount(used));
         if (layout.ranks == deployment.tensorParallel) {
             phrases.push_back(layout.ranks == used ? fmt::format("split the model over {} GPUs", used)

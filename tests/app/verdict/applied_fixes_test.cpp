@@ -53,6 +53,16 @@ private slots:
         }
     }
 
+    void theMachinesOtherGpusComeBeforeSmallerWeights() {
+        const Check result = test::checkText(
+            "GPU 0: NVIDIA L40S (UUID: GPU-0a)\nGPU 1: NVIDIA L40S (UUID: GPU-0b)\n"
+            "CUDA_VISIBLE_DEVICES=1 vllm serve google/gemma-4-31B-it --max-model-len 8192",
+            {.vllm = "0.26.0"}, WithFixes::Yes);
+        QVERIFY(!result.fixes.empty());
+        QCOMPARE(result.fixes.front().cost, "It takes 2 of the machine's 2 GPUs, not 1.");
+        VERIFY_CONTAINS(editedText(result.fixes.front().setup), "CUDA_VISIBLE_DEVICES=1,0 ");
+    }
+
     void anotherVersionIsNoTypo() {
         const Check result =
             test::checkText("vllm serve Qwen/Qwen3-8B --reasoning-parser qwen4", {.vllm = "0.30.0"}, WithFixes::Yes);
