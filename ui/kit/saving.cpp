@@ -34,7 +34,7 @@ bool tryOrTell(QWidget* parent, const QString& failure, const std::function<void
 }
 
 bool mayReplaceChanged(QWidget* parent, const QString& path) {
-    QMessageBox question(QMessageBox::Warning, "The file has changed", {}, QMessageBox::Save | QMessageBox::Cancel,
+    QMessageBox question(QMessageBox::NoIcon, "The file has changed", {}, QMessageBox::Save | QMessageBox::Cancel,
                          parent);
     question.setTextFormat(Qt::PlainText);
     question.setText(QFileInfo(path).fileName() +
