@@ -37,7 +37,7 @@ struct Catalog::State {
     CatalogOptions options;
     std::recursive_mutex mutex;  ///< Over all that follows. It is not held while the hub is asked or a release is read.
     std::optional<ModelFinder> finder;
-    std::map<std::string, ModelLookup, std::less<>> models;
+    std::map<ModelQuery, ModelLookup> models;
     std::map<std::string, std::shared_ptr<const Model>, std::less<>> knownModels;
     std::map<std::string, std::vector<std::shared_ptr<const Model>>> checkpoints;
     std::optional<GpuTable> gpus;
@@ -61,20 +61,20 @@ Catalog::Catalog(CatalogOptions options) : state_(std::make_unique<State>()) {
 
 Catalog::~Catalog() = default;
 
-std::shared_ptr<const Model> Catalog::model(std::string_view name) const {
+std::shared_ptr<const Model> Catalog::model(const ModelQuery& query) const {
     std::unique_lock lock(state_->mutex);
-    auto kept = state_->models.find(name);
+    auto kept = state_->models.find(query);
     if (kept == state_->models.end() ||
         (kept->second.failure && std::chrono::steady_clock::now() - kept->second.time > kFailureIsKept)) {
         lock.unlock();
         State::ModelLookup lookup;
         try {
-            lookup.model = std::make_shared<const Model>(state_->modelFinder().find(std::string(name)));
+            lookup.model = std::make_shared<const Model>(state_->modelFinder().find(query));
         } catch (const InputError&) {
             lookup = {.failure = std::current_exception()};
         }
         lock.lock();
-        kept = state_->models.insert_or_assign(std::string(name), lookup).first;
+        kept = state_->models.insert_or_assign(query, lookup).first;
     }
     if (kept->second.failure) {
         std::rethrow_exception(kept->second.failure);

@@ -34,7 +34,8 @@ public:
     /// Looks in a folder of that name, the model folders, the Hugging Face cache, the bundled catalog and on the hub,
     /// and then for a known model of a like name. May wait for the hub. Throws ModelNotFound, or InputError for a bad
     /// config.
-    std::shared_ptr<const Model> model(std::string_view name) const;
+    std::shared_ptr<const Model> model(const ModelQuery& query) const;
+    std::shared_ptr<const Model> model(std::string_view name) const { return model(ModelQuery{std::string(name)}); }
     /// As model(), for a name that is only looked up on this machine and not matched loosely. Null if there is none.
     std::shared_ptr<const Model> knownModel(std::string_view id) const;
     /// The known checkpoints whose names tell of the same model as `id`, however their weights are stored.

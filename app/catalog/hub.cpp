@@ -4,8 +4,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <chrono>
 #include <memory>
+#include <thread>
 
 #include "app/catalog/system_library.h"
 #include "engine/model/hub_cache.h"
@@ -33,6 +35,7 @@ struct HttpReply {
     long status = 0;
     std::string body;
     std::string redirect;
+    curl_off_t retryAfter = 0;  ///< In seconds.
 };
 
 std::size_t appendToReply(char* bytes, std::size_t /*one*/, std::size_t count, void* target) {
@@ -70,6 +73,7 @@ HttpReply httpGet(const std::string& url, const std::string& token, long timeout
     const char* redirect = nullptr;
     curl.info(handle.get(), CURLINFO_RESPONSE_CODE, &reply.status);
     curl.info(handle.get(), CURLINFO_REDIRECT_URL, &redirect);
+    curl.info(handle.get(), CURLINFO_RETRY_AFTER, &reply.retryAfter);
     reply.redirect = redirect != nullptr ? redirect : "";
     return reply;
 }
@@ -86,7 +90,7 @@ HubAnswer answerOf(HttpReply reply, std::string_view id, bool hadToken) {
         return {Status::Found, std::move(reply.body)};
     }
     if (reply.status == 404) {
-        return {Status::Missing, fmt::format("The hub has no model {} with a config.json. Check the spelling.", id)};
+        return {Status::Missing, fmt::format("The hub has no config.json for {}. Check the spelling.", id)};
     }
     if (reply.status == 401 || reply.status == 403) {
         return {
@@ -99,29 +103,61 @@ HubAnswer answerOf(HttpReply reply, std::string_view id, bool hadToken) {
                         reply.failure.empty() ? fmt::format("HTTP status {}", reply.status) : reply.failure)};
 }
 
-}  // namespace
-
-bool hubIsOffline() {
-    const std::string value = lowerCase(hubVariable("HF_HUB_OFFLINE"));
-    return value == "1" || value == "true" || value == "yes" || value == "on";
+bool isTrueForHub(const std::string& value) {
+    const std::string word = lowerCase(value);
+    return word == "1" || word == "true" || word == "yes" || word == "on";
 }
 
-HubAnswer fetchFromHub(std::string_view id, std::string_view file) {
+/// The statuses on which huggingface_hub tries again.
+bool isBusy(long status) {
+    return status == 408 || status == 429 || status == 500 || (status >= 502 && status <= 504);
+}
+
+/// A revision such as refs/pr/1 is one part of the address.
+std::string percentEncoded(std::string_view text) {
+    std::string out;
+    for (const unsigned char each : text) {
+        out += std::isalnum(each) != 0 || each == '-' || each == '_' || each == '.'
+                   ? std::string(1, static_cast<char>(each))
+                   : fmt::format("%{:02X}", each);
+    }
+    return out;
+}
+
+}  // namespace
+
+bool meansOffline(const std::string& ofHub, const std::string& ofTransformers) {
+    return isTrueForHub(ofHub.empty() ? ofTransformers : ofHub);
+}
+
+bool hubIsOffline() {
+    return meansOffline(hubVariable("HF_HUB_OFFLINE"), hubVariable("TRANSFORMERS_OFFLINE"));
+}
+
+HubAnswer fetchFromHub(std::string_view id, std::string_view revision, std::string_view file) {
     using Clock = std::chrono::steady_clock;
+    using std::chrono::milliseconds;
     std::string endpoint = hubVariable("HF_ENDPOINT", "https://huggingface.co");
     endpoint.erase(endpoint.find_last_not_of('/') + 1);
-    const std::string token = hubToken();
+    const std::string token = isTrueForHub(hubVariable("HF_HUB_DISABLE_IMPLICIT_TOKEN")) ? "" : hubToken();
     const double seconds = std::clamp(parseNumber(hubVariable("HF_HUB_DOWNLOAD_TIMEOUT")).value_or(10), 0.01, 3600.0);
-    const auto deadline = Clock::now() + std::chrono::milliseconds(static_cast<long>(seconds * 1000));
+    const auto deadline = Clock::now() + milliseconds(static_cast<long>(seconds * 1000));
+    const std::string name = revision == "main" ? std::string(id) : fmt::format("{} at {}", id, revision);
 
-    // Redirects are followed here, not by libcurl, so that each address decides anew whether it gets the token.
-    HttpReply reply{.redirect = fmt::format("{}/{}/resolve/main/{}", endpoint, id, file)};
-    for (int hop = 0; hop <= kMostRedirects && !reply.redirect.empty(); ++hop) {
-        const long left = std::chrono::duration_cast<std::chrono::milliseconds>(deadline - Clock::now()).count();
-        reply =
-            httpGet(reply.redirect, reply.redirect.starts_with(originOf(endpoint)) ? token : "", std::max(left, 1L));
+    for (milliseconds pause(250);; pause *= 2) {
+        // Redirects are followed here, not by libcurl, so that each address decides anew whether it gets the token.
+        HttpReply reply{.redirect = fmt::format("{}/{}/resolve/{}/{}", endpoint, id, percentEncoded(revision), file)};
+        for (int hop = 0; hop <= kMostRedirects && !reply.redirect.empty(); ++hop) {
+            const long left = std::chrono::duration_cast<milliseconds>(deadline - Clock::now()).count();
+            reply = httpGet(reply.redirect, reply.redirect.starts_with(originOf(endpoint)) ? token : "",
+                            std::max(left, 1L));
+        }
+        const milliseconds wait = std::max(pause, milliseconds(1000 * std::min<curl_off_t>(reply.retryAfter, 86400)));
+        if (!isBusy(reply.status) || pause > milliseconds(2000) || Clock::now() + wait >= deadline) {
+            return answerOf(std::move(reply), name, !token.empty());
+        }
+        std::this_thread::sleep_for(wait);
     }
-    return answerOf(std::move(reply), id, !token.empty());
 }
 
 }  // namespace headcheck

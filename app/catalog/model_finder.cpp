@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "app/catalog/hub.h"
 #include "app/catalog/model_names.h"
@@ -24,18 +25,50 @@ std::optional<Model> modelInFolder(const std::string& id, const std::filesystem:
     return model;
 }
 
-Model modelOnHub(const std::string& id, const std::string& configText) {
+Model modelOnHub(const std::string& id, const std::string& revision, const std::string& configText) {
     const std::string source = id + "/config.json";
     Json config = parsePythonJson(configText, source);
     // Older ModelOpt checkpoints, which say so in their names, keep their quantization in a file of its own.
     const bool namedQuantized = containsText(lowerCase(id), "fp4") || containsText(lowerCase(id), "fp8");
     if (namedQuantized && config.is_object() && !config.contains("quantization_config")) {
-        if (const HubAnswer beside = fetchFromHub(id, "hf_quant_config.json");
+        if (const HubAnswer beside = fetchFromHub(id, revision, "hf_quant_config.json");
             beside.status == HubAnswer::Status::Found) {
             config["quantization_config"] = parseJson(beside.text, id + "/hf_quant_config.json");
         }
     }
     return makeModel(id, ModelSource::Hub, config, source);
+}
+
+/// A relative path has the form of a repository's id, and must not be sent to the hub.
+bool isLocalPath(const ModelQuery& query) {
+    static constexpr std::array<std::string_view, 13> kFolders{"model", "models", "checkpoint", "checkpoints", "ckpt",
+                                                               "ckpts", "output", "outputs",    "weights",     "data",
+                                                               "saves", "runs",   "merged"};
+    const std::string first = query.name.substr(0, query.name.find('/'));
+    const std::filesystem::path beside = first == query.name ? query.folder : query.folder.parent_path();
+    std::error_code ignored;
+    return !isRepositoryId(query.name) || !query.nameOnHost.empty() ||
+           std::ranges::count(kFolders, lowerCase(first)) > 0 || std::filesystem::is_directory(first, ignored) ||
+           std::filesystem::is_directory(beside, ignored);
+}
+
+/// What the hub has, or why it is not asked.
+HubAnswer askHub(const ModelQuery& query, const std::string& revision, bool offline) {
+    const std::string& name = query.name;
+    if (name.empty() || name.ends_with('>')) {
+        return {.text = "The text does not tell which model it is."};
+    }
+    if (isLocalPath(query)) {
+        return {.text = fmt::format("{} has no config.json on this machine.", name)};
+    }
+    if (offline || query.offline || hubIsOffline()) {
+        return {.text = fmt::format("{}{} is not on this machine, and the hub is not asked while offline.",
+                                    query.revision.empty() ? "" : "That revision of ", name)};
+    }
+    if (query.onModelScope) {
+        return {.text = fmt::format("{} comes from ModelScope, which Headcheck does not ask.", name)};
+    }
+    return fetchFromHub(name, revision, "config.json");
 }
 
 }  // namespace
@@ -45,16 +78,23 @@ Model makeModel(std::string id, ModelSource source, const Json& config, std::str
     return {.id = std::move(id), .source = source, .spec = std::move(spec)};
 }
 
-std::optional<Model> ModelFinder::findKnown(const std::string& id) const {
-    if (!isRepositoryId(id)) {
-        return std::nullopt;
-    }
+std::optional<Model> ModelFinder::findInFolders(const std::string& id) const {
     for (const std::filesystem::path& folder : folders_) {
         for (const std::string& inner : {replaceAll(id, "/", "--"), id}) {
             if (auto model = modelInFolder(id, folder / inner, ModelSource::Folder)) {
                 return model;
             }
         }
+    }
+    return std::nullopt;
+}
+
+std::optional<Model> ModelFinder::findKnown(const std::string& id) const {
+    if (!isRepositoryId(id)) {
+        return std::nullopt;
+    }
+    if (auto model = findInFolders(id)) {
+        return model;
     }
     if (const auto snapshot = findInHubCache(id)) {
         return modelInFolder(id, *snapshot, ModelSource::Cache);
@@ -90,48 +130,93 @@ std::optional<Model> ModelFinder::findByLikeName(const std::string& name) const 
     if (!model) {
         return std::nullopt;
     }
-    if (!match->quantization.is_null()) {
+    model->likeness = match->likeness;
+    const bool stays =
+        match->quantization.is_null() || (match->quantization.empty() && model->spec.quantization.method.empty());
+    if (!stays) {
         Json config = model->spec.config();
         config["quantization_config"] = match->quantization;
         model = makeModel(model->id, model->source, config, model->id);
+        model->likeness = Likeness::OtherFormat;
     }
-    model->note =
-        fmt::format("The config.json of {} is not here, so by its name it was taken for {}{}.", name, model->id,
-                    match->quantization.is_null() ? ""
-                    : match->quantization.empty() ? ", but in 16 bits"
-                                                  : ", quantized in the usual way");
+    model->note = fmt::format("By its name it is taken for {}{}.", model->id,
+                              stays                         ? ""
+                              : match->quantization.empty() ? ", but in 16 bits"
+                                                            : ", quantized in the usual way");
     return model;
 }
 
-Model ModelFinder::find(const std::string& name) const {
-    if (auto model = name.empty() ? std::nullopt : modelInFolder(name, withHomeExpanded(name), ModelSource::Folder)) {
-        return std::move(*model);
-    }
-    if (auto model = findKnown(name)) {
-        return std::move(*model);
-    }
-    for (const std::string& id : ids()) {  // The hub ignores case.
-        if (auto model = lowerCase(id) == lowerCase(name) ? findKnown(id) : std::nullopt) {
-            return std::move(*model);
+std::optional<Model> ModelFinder::findHere(const ModelQuery& query) const {
+    const std::string& name = query.name;
+    for (const std::filesystem::path& folder : {query.folder, std::filesystem::path(withHomeExpanded(name))}) {
+        if (auto model =
+                name.empty() || folder.empty() ? std::nullopt : modelInFolder(name, folder, ModelSource::Folder)) {
+            return model;
         }
     }
-    HubAnswer answer{.text = fmt::format("{} is no folder with a config.json on this machine.", name)};
-    if (isRepositoryId(name) && (offline_ || hubIsOffline())) {
-        answer.text = fmt::format("{} is not on this machine, and the hub is not asked while offline.", name);
-    } else if (isRepositoryId(name)) {
-        answer = fetchFromHub(name, "config.json");
+    if (!isRepositoryId(name)) {
+        return std::nullopt;
     }
+    const bool onMain = query.revision.empty() || query.revision == "main";
+    if (auto model = onMain ? findInFolders(name) : std::nullopt) {
+        return model;
+    }
+    std::vector<std::filesystem::path> caches = query.caches;
+    caches.emplace_back();
+    for (const std::filesystem::path& cache : caches) {
+        if (const auto snapshot = findInHubCache(name, onMain ? "main" : query.revision, cache)) {
+            return modelInFolder(name, *snapshot, ModelSource::Cache);
+        }
+    }
+    if (auto model = onMain ? findKnown(name) : std::nullopt; model || !onMain) {
+        return model;
+    }
+    const std::vector<std::string> known = ids();  // The hub ignores case.
+    const auto id = std::ranges::find(known, lowerCase(name), lowerCase);
+    return id == known.end() ? std::nullopt : findKnown(*id);
+}
+
+std::optional<Model> ModelFinder::findStandIn(const ModelQuery& query) const {
+    ModelQuery onMain = query;
+    onMain.revision.clear();
+    if (auto model = query.revision.empty() ? std::nullopt : findHere(onMain)) {
+        // A model folder is the operator's own word for what a name stands for.
+        model->likeness = model->source == ModelSource::Folder ? Likeness::Variant : Likeness::Unsure;
+        model->note = fmt::format("The config of its main revision stands in for {}.", query.revision);
+        return model;
+    }
+    for (const std::string& name : {query.name, query.nameOnHost}) {
+        if (auto model = findByLikeName(name)) {
+            return model;
+        }
+    }
+    // A name that tells of another size or format is not overruled by the one that it is served under.
+    if (auto model = isLocalPath(query) && !tellsSizeOrFormat(query.name) && !tellsSizeOrFormat(query.nameOnHost)
+                         ? findByLikeName(query.servedName)
+                         : std::nullopt) {
+        model->likeness = Likeness::Unsure;
+        model->note = replaceAll(model->note, "By its name", "By the name that it is served under,");
+        return model;
+    }
+    return std::nullopt;
+}
+
+Model ModelFinder::find(const ModelQuery& query) const {
+    if (auto model = findHere(query)) {
+        return std::move(*model);
+    }
+    const std::string revision = query.revision.empty() ? "main" : query.revision;
+    const HubAnswer answer = askHub(query, revision, offline_);
     if (answer.status == HubAnswer::Status::Found) {
-        return modelOnHub(name, answer.text);
+        return modelOnHub(query.name, revision, answer.text);
     }
-    if (auto model = findByLikeName(name)) {
-        if (answer.status == HubAnswer::Status::Missing || answer.status == HubAnswer::Status::Refused) {
-            model->note += " " + answer.text;
-        }
+    if (auto model = findStandIn(query)) {
+        model->note = answer.text + " " + model->note;
         return std::move(*model);
     }
-    throw ModelNotFound(answer.text +
-                        " You can also give its config.json as one more file, or its folder with --models.");
+    throw ModelNotFound(
+        answer.text +
+        " Give its config.json as one more file, its folder with --models, or a like model with --model-as.");
 }
 
 }  // namespace headcheck

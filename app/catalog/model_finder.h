@@ -19,13 +19,16 @@ public:
         : folders_(std::move(folders)), offline_(offline) {}
 
     /// Throws ModelNotFound, or InputError for a bad config.
-    Model find(const std::string& name) const;
+    Model find(const ModelQuery& query) const;
     /// In the model folders, the Hugging Face cache and the bundled catalog alone.
     std::optional<Model> findKnown(const std::string& id) const;
     std::vector<std::string> ids() const;
 
 private:
+    std::optional<Model> findInFolders(const std::string& id) const;
+    std::optional<Model> findHere(const ModelQuery& query) const;
     std::optional<Model> findByLikeName(const std::string& name) const;
+    std::optional<Model> findStandIn(const ModelQuery& query) const;
 
     std::vector<std::filesystem::path> folders_;
     bool offline_;

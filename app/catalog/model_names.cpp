@@ -17,7 +17,7 @@ struct NameParts {
     std::vector<std::string> all;
     std::vector<std::string> model;  ///< "gemma", "4", "31b"
     std::string role;                ///< "dflash", "assistant"; empty for a target.
-    std::string storage;             ///< "fp8", "int4"; empty for 16 bits.
+    std::string storage;             ///< "fp8", "awq", "16"; "int4" if it does not say which; empty if it tells none.
 };
 
 template <std::size_t Count>
@@ -29,13 +29,56 @@ constexpr WordMeanings<6> kRoleWords = {{{"dflash", "dflash"},
                                          {"eagle", "eagle3"},
                                          {"assistant", "assistant"},
                                          {"mtp", "assistant"}}};
-constexpr WordMeanings<20> kStorageWords = {
-    {{"fp8", "fp8"},        {"mxfp4", "other"},    {"mxfp8", "other"}, {"exl2", "other"}, {"exl3", "other"},
-     {"nvfp4", "nvfp4"},    {"nvfp4a16", "nvfp4"}, {"fp4", "nvfp4"},   {"awq", "int4"},   {"gptq", "int4"},
-     {"autoround", "int4"}, {"w4a16", "int4"},     {"int4", "int4"},   {"4bit", "int4"},  {"int8", "other"},
-     {"8bit", "other"},     {"w8a8", "other"},     {"w8a16", "other"}, {"gguf", "other"}, {"bnb", "other"}}};
-constexpr std::array<std::string_view, 9> kIdleWords = {"it", "instruct",   "chat", "dynamic", "qat",
-                                                        "ct", "speculator", "b16",  "bf16"};
+constexpr WordMeanings<30> kStorageWords = {{{"fp8", "fp8"},
+                                             {"nvfp4", "nvfp4"},
+                                             {"nvfp4a16", "nvfp4"},
+                                             {"fp4", "nvfp4"},
+                                             {"awq", "awq"},
+                                             {"gptq", "gptq"},
+                                             {"autoround", "autoround"},
+                                             {"w4a16", "w4a16"},
+                                             {"int4", "int4"},
+                                             {"4bit", "int4"},
+                                             {"bf16", "16"},
+                                             {"fp16", "16"},
+                                             {"mxfp4", "other"},
+                                             {"mxfp8", "other"},
+                                             {"exl2", "other"},
+                                             {"exl3", "other"},
+                                             {"int8", "other"},
+                                             {"8bit", "other"},
+                                             {"w8a8", "other"},
+                                             {"w8a16", "other"},
+                                             {"w4a8", "other"},
+                                             {"w4afp8", "other"},
+                                             {"gguf", "other"},
+                                             {"bnb", "other"},
+                                             {"mlx", "other"},
+                                             {"hqq", "other"},
+                                             {"3bit", "other"},
+                                             {"2bit", "other"},
+                                             {"int3", "other"},
+                                             {"int2", "other"}}};
+constexpr std::array<std::string_view, 8> kIdleWords = {"it",  "instruct", "chat",       "dynamic",
+                                                        "qat", "ct",       "speculator", "b16"};
+/// Each makes another model of a family, with other shapes or another class.
+constexpr std::array<std::string_view, 26> kOtherModelWords = {
+    "nano",   "micro", "tiny",       "mini",      "small",    "medium", "large", "xl",    "lite",
+    "air",    "flash", "plus",       "pro",       "max",      "ultra",  "super", "moe",   "vl",
+    "vision", "omni",  "multimodal", "embedding", "reranker", "pruned", "reap",  "random"};
+
+/// "70b", "a3b", "0.6b", "8x7b", "270m", or one of kOtherModelWords.
+bool tellsSize(const std::string& word) {
+    const bool counts =
+        word.size() > 1 && (word.back() == 'b' || word.back() == 'm') && word.size() < 8 &&
+        word.find_first_not_of("0123456789.x", word[0] == 'a' || word[0] == 'e' ? 1 : 0) == word.size() - 1 &&
+        std::isdigit(static_cast<unsigned char>(word[word.size() - 2])) != 0;
+    return counts || std::ranges::count(kOtherModelWords, word) > 0;
+}
+
+bool isFourBits(std::string_view storage) {
+    return storage == "int4" || storage == "awq" || storage == "gptq" || storage == "autoround" || storage == "w4a16";
+}
 
 /// Splits at punctuation other than a version's point, and between "gemma" and "4".
 std::vector<std::string> modelWordsOf(std::string_view name) {
@@ -67,7 +110,12 @@ NameParts namePartsOf(std::string_view name) {
         if (const auto role = std::ranges::find(kRoleWords, word, meaning); role != kRoleWords.end()) {
             parts.role = role->second;
         } else if (const auto way = std::ranges::find(kStorageWords, word, meaning); way != kStorageWords.end()) {
-            parts.storage = parts.storage == "other" ? "other" : way->second;
+            // "AWQ-4bit" and "AutoRound-W4A16" name the method, and "FP8-bf16" what is left in 16 bits.
+            const bool vaguer =
+                way->second == "16" || (isFourBits(parts.storage) &&
+                                        (way->second == "int4" || way->second == "w4a16") && parts.storage != "int4");
+            parts.storage =
+                parts.storage == "other" || (vaguer && !parts.storage.empty()) ? parts.storage : way->second;
         } else if (std::ranges::find(kIdleWords, word) == kIdleWords.end()) {
             parts.model.push_back(word);
         }
@@ -79,17 +127,25 @@ std::string_view withoutOwner(std::string_view id) {
     return id.substr(id.rfind('/') + 1);
 }
 
-/// 0 unless the name holds the known model's words in a row, in the same role.
+bool isSameStorage(const std::string& asked, const std::string& known) {
+    return asked == known || (asked == "int4" && isFourBits(known)) || (asked.empty() && known == "16");
+}
+
+/// 0 unless the name holds the known model's words in a row, in the same role, and no word of another size.
 int nameLikeness(const NameParts& asked, const std::vector<std::string>& wholePath, const std::string& id) {
     NameParts known = namePartsOf(withoutOwner(id));
+    const auto isOtherSize = [&](const std::string& word) {
+        return tellsSize(word) && std::ranges::count(known.all, word) == 0;
+    };
     if (known.model.size() > 3 && known.model.back() == "a4b") {
         known.model.pop_back();  // Folders are often named by the total size alone.
     }
-    if (known.role != asked.role || std::ranges::search(asked.model, known.model).empty()) {
+    if (known.role != asked.role || std::ranges::search(asked.model, known.model).empty() ||
+        std::ranges::any_of(asked.model, isOtherSize)) {
         return 0;
     }
     int score = 1000 * static_cast<int>(known.model.size());
-    score += known.storage == asked.storage ? 500 : known.storage.empty() ? 250 : 0;
+    score += isSameStorage(asked.storage, known.storage) ? 500 : known.storage.empty() ? 250 : 0;
     for (const std::string& word : modelWordsOf(id)) {
         score += std::ranges::find(wholePath, word) != wholePath.end() ? 10 : -1;
     }
@@ -97,7 +153,7 @@ int nameLikeness(const NameParts& asked, const std::vector<std::string>& wholePa
 }
 
 Json typicalQuantization(const std::string& storage) {
-    if (storage.empty()) {
+    if (storage.empty() || storage == "16") {
         return Json::object();
     }
     if (storage == "fp8") {
@@ -105,6 +161,24 @@ Json typicalQuantization(const std::string& storage) {
     }
     if (storage == "nvfp4") {
         return {{"quant_method", "modelopt"}, {"quant_algo", "NVFP4"}};
+    }
+    if (storage == "autoround") {
+        return {{"quant_method", "auto-round"},
+                {"packing_format", "auto_round:auto_gptq"},
+                {"bits", 4},
+                {"group_size", 128},
+                {"sym", true}};
+    }
+    if (storage == "w4a16") {
+        const Json weights{
+            {"type", "int"}, {"num_bits", 4}, {"strategy", "group"}, {"group_size", 128}, {"symmetric", true}};
+        return {{"quant_method", "compressed-tensors"},
+                {"format", "pack-quantized"},
+                {"config_groups", {{"group_0", {{"targets", {"Linear"}}, {"weights", weights}}}}},
+                {"ignore", {"lm_head", "re:.*vis(ion|ual).*"}}};
+    }
+    if (storage == "awq") {
+        return {{"quant_method", "awq"}, {"bits", 4}, {"group_size", 128}, {"zero_point", true}, {"version", "gemm"}};
     }
     return {{"quant_method", "gptq"}, {"bits", 4}, {"group_size", 128}, {"sym", true}};
 }
@@ -123,8 +197,14 @@ std::optional<NameMatch> matchFolderName(std::string_view folder, const std::vec
     if (best == nullptr || asked.storage == "other") {
         return std::nullopt;
     }
-    const bool sameStorage = namePartsOf(withoutOwner(*best)).storage == asked.storage;
-    return NameMatch{*best, sameStorage ? Json() : typicalQuantization(asked.storage)};
+    const NameParts known = namePartsOf(withoutOwner(*best));
+    const std::vector<std::string> ofId = modelWordsOf(*best);
+    // The folder that holds the known model's first word; those below it are a snapshot's or a checkpoint's.
+    const std::vector<std::string> named = namePartsOf(folder.substr(0, folder.find('/'))).model;
+    const bool hasMore = std::ranges::any_of(
+        named, [&](const std::string& word) { return word != "models" && std::ranges::count(ofId, word) == 0; });
+    return NameMatch{*best, isSameStorage(asked.storage, known.storage) ? Json() : typicalQuantization(asked.storage),
+                     hasMore ? Likeness::Variant : Likeness::SameName};
 }
 
 }  // namespace
@@ -137,6 +217,12 @@ bool isRepositoryId(std::string_view name) {
                           return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
                       });
            });
+}
+
+bool tellsSizeOrFormat(std::string_view name) {
+    const NameParts parts =
+        namePartsOf(withoutOwner(name.substr(0, std::min(name.find_last_not_of('/') + 1, kLongestModelName))));
+    return !parts.storage.empty() || std::ranges::any_of(parts.model, tellsSize);
 }
 
 std::optional<NameMatch> matchModelName(std::string_view name, const std::vector<std::string>& ids) {

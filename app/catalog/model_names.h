@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "app/catalog/model.h"
 #include "engine/support/json.h"
 
 namespace headcheck {
@@ -17,9 +18,13 @@ struct NameMatch {
     std::string id;
     /// A quantization_config for the format that the name tells, where no known checkpoint has that format; else null.
     Json quantization;
+    Likeness likeness = Likeness::SameName;
 };
 
-/// For a path from another machine, or a repository that cannot be reached.
+/// Whether the last part of a name has a word such as "70B", "mini" or "AWQ".
+bool tellsSizeOrFormat(std::string_view name);
+
+/// For a path from another machine, or a repository that cannot be reached. It never crosses sizes or formats.
 std::optional<NameMatch> matchModelName(std::string_view name, const std::vector<std::string>& ids);
 
 /// Whether two names tell of one model, apart from who published it and how its weights are stored.

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <span>
 
 #include "app/cli/terminal.h"
 #include "app/remote/host_models.h"
@@ -19,23 +20,14 @@ namespace {
 constexpr int kMostGpus = 4096;
 
 /// Adds a saved file's first set-up, or a text, to the input.
-void addSetupFile(Input& input, std::vector<Json>& runs, const std::string& file) {
-    std::string bytes = file == "-" ? readStandardInput() : readFile(file);
-    const std::string name = file == "-" ? "standard input" : file;
-    if (!isSavedWork(bytes)) {
-        std::size_t total = bytes.size();
-        for (const Source& source : input.sources) {
-            total += source.bytes.size();
-        }
-        if (total > kMaxTextBytes) {
-            throw InputError(fmt::format("{}: with it, the texts are more than {} MB", name, kMaxTextBytes >> 20));
-        }
-        input.sources.push_back({name, std::move(bytes)});
+void addSetupFile(Input& input, std::vector<Json>& runs, Source file) {
+    if (!isSavedWork(file.bytes)) {
+        input.sources.push_back(std::move(file));
         return;
     }
-    const SavedWork work = parseSavedWork(bytes, name);
+    const SavedWork work = parseSavedWork(file.bytes, file.name);
     if (work.setups.empty() || work.setups.front().input.sources.empty()) {
-        throw InputError(name + " holds no set-up.");
+        throw InputError(file.name + " holds no set-up.");
     }
     const Input& saved = work.setups.front().input;
     input.sources.insert(input.sources.end(), saved.sources.begin(), saved.sources.end());
@@ -64,6 +56,9 @@ std::vector<Option> SetupOptions::with(std::vector<Option> own) {
         {"--gpu", "NAME", "The GPU, by a loose name or as a profile FILE.json", &gpu_},
         {"--gpus", "N", "How many GPUs the server can see", &gpus_},
         {"--package", "NAME=VERSION", "An installed Python package, such as transformers=5.14.1", &packages_},
+        {"--env", "NAME=VALUE", "A variable that the text leaves open", &variables_},
+        {"--model-as", "NAME=ORG/NAME", "Judge a path or an unknown name as this model", &models_},
+        {"--assume", "GUESS=CHOICE", "Settle a condition, or call a script harmless; a verdict says how", &choices_},
         {"--models", "DIR", "A folder of <org>--<name>/config.json, searched first", &modelFolders_},
         {"--service", "NAME", "Which launch to read, where a file holds several", &service_},
         {"--offline", "", "Never ask the hub (also HF_HUB_OFFLINE=1)", &offline_},
@@ -97,26 +92,94 @@ Overrides SetupOptions::overridden(Overrides overrides) {
         }
         overrides.packages[lowerCase(parts.front())] = parts.back();
     }
+    for (const auto& [option, pairs] :
+         {std::pair{"--env", &variables_}, {"--model-as", &models_}, {"--assume", &choices_}}) {
+        for (const std::string& pair : *pairs) {
+            settle(overrides, option, pair);
+        }
+    }
     return overrides;
 }
 
-Setup SetupOptions::read(const Invocation& invocation) {
+GivenFiles SetupOptions::readFiles(const Invocation& invocation) const {
     if (!given(invocation)) {
         throw InputError("Give a set-up: a file, - for standard input, or a command after --.");
     }
-    Input input;
+    GivenFiles found = readGivenFiles(files_);
     if (!invocation.words.empty()) {
-        input.sources.push_back(sourceOfWords(invocation.words));
+        found.files.insert(found.files.begin(), {sourceOfWords(invocation.words)});
     }
-    for (const std::string& file : files_) {
-        addSetupFile(input, savedRuns_, file);
+    return found;
+}
+
+Input SetupOptions::sumOf(std::vector<GivenFile> files) {
+    Input input;
+    for (GivenFile& file : files) {
+        addSetupFile(input, savedRuns_, std::move(file.source));
     }
     input.overrides = overridden(input.overrides);
-    Setup setup = readSetup(std::move(input), catalog().flagSource());
-    if (!host_->empty()) {
+    return input;
+}
+
+GivenInputs SetupOptions::readAll(const Invocation& invocation) {
+    GivenFiles found = readFiles(invocation);
+    GivenInputs given{.skipped = std::move(found.skipped)};
+    const auto isSaved = [](const GivenFile& file) { return isSavedWork(file.source.bytes); };
+    // The texts that are named with one saved set-up add to it.
+    if (std::ranges::count_if(found.files, isSaved) == 1 && std::ranges::none_of(found.files, &GivenFile::inFolder)) {
+        const std::string name = std::ranges::find_if(found.files, isSaved)->source.name;
+        given.inputs.emplace_back(name, sumOf(std::move(found.files)));
+        return given;
+    }
+    for (const GivenFile& file : found.files) {
+        if (isSaved(file)) {
+            given.inputs.emplace_back(file.source.name, sumOf({file}));
+        }
+    }
+    std::erase_if(found.files, isSaved);
+    Fleet fleet = found.files.empty() ? Fleet() : fleetOf(std::move(found.files), catalog().flagSource());
+    const Overrides overrides = overridden({});
+    for (FileGroup& group : fleet.groups) {
+        given.inputs.emplace_back(group.file, Input{std::move(group.sources), overrides});
+    }
+    given.skipped.insert(given.skipped.end(), fleet.skipped.begin(), fleet.skipped.end());
+    if (given.inputs.empty()) {
+        throw InputError(fmt::format("{}: found no vLLM launch in {} files.", fileNames(), given.skipped.size()));
+    }
+    return given;
+}
+
+std::vector<Setup> SetupOptions::launchesIn(Input input) {
+    std::vector<Setup> setups = readSetups(std::move(input), catalog().flagSource());
+    for (Setup& setup : host_->empty() ? std::span<Setup>() : setups) {
         takeModelsOfHost(setup, *host_, catalog());
     }
-    return setup;
+    return setups;
+}
+
+Setup SetupOptions::read(const Invocation& invocation) {
+    std::vector<std::string> names;
+    std::optional<Setup> first;
+    GivenInputs given = readAll(invocation);
+    for (auto& [file, input] : given.inputs) {
+        try {
+            for (Setup& setup : launchesIn(std::move(input))) {
+                names.push_back(given.inputs.size() > 1 ? file + ", " + setup.service : setup.service);
+                if (!first) {
+                    first = std::move(setup);
+                }
+            }
+        } catch (const ServiceNotFound&) {
+            if (!first && &input == &given.inputs.back().second) {
+                throw;
+            }
+        }
+    }
+    if (names.size() > 1) {
+        printMessage(fmt::format("There are {} launches: {}. This is for the first; --service picks another.",
+                                 names.size(), fmt::join(names, "; ")));
+    }
+    return std::move(*first);
 }
 
 std::string SetupOptions::fileNames() const {

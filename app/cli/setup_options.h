@@ -4,13 +4,20 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "app/catalog/catalog.h"
 #include "app/cli/command.h"
+#include "app/cli/given_files.h"
 #include "app/setup/setup.h"
 
 namespace headcheck {
+
+struct GivenInputs {
+    std::vector<std::pair<std::string, Input>> inputs;  ///< Each file that holds launches, with all that adds to it.
+    std::vector<std::string> skipped;
+};
 
 /// What every command that takes a set-up shares: FILE, `-` or the words after `--`, and the overrides.
 class SetupOptions {
@@ -27,6 +34,10 @@ public:
     /// object.
     Setup read(const Invocation& invocation);
 
+    /// The same for every launch in the files and folders.
+    GivenInputs readAll(const Invocation& invocation);
+    std::vector<Setup> launchesIn(Input input);
+
     /// With --models and --offline.
     const Catalog& catalog();
     CatalogOptions catalogChoices() const;
@@ -41,6 +52,8 @@ public:
     void requireNotAnInput(const std::string& output) const;
 
 private:
+    GivenFiles readFiles(const Invocation& invocation) const;
+    Input sumOf(std::vector<GivenFile> files);
     Overrides overridden(Overrides overrides);
 
     std::vector<std::string> files_;
@@ -48,6 +61,9 @@ private:
     std::string gpu_;
     std::optional<std::int64_t> gpus_;
     std::vector<std::string> packages_;
+    std::vector<std::string> variables_;
+    std::vector<std::string> models_;
+    std::vector<std::string> choices_;
     std::vector<std::string> modelFolders_;
     std::string service_;
     std::string ownHost_;

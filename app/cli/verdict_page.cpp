@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "app/cli/matrix_table.h"
+#include "app/setup/text/quoting.h"
 #include "app/setup/write.h"
 #include "engine/support/text.h"
 
@@ -23,16 +24,8 @@ std::string stageInWords(Stage stage) {
 
 void writeHeadline(Page& page, const Check& check) {
     const Deployment& deployment = check.deployment;
-    const Outcome outcome = check.verdict.outcome;
-    const Style style = outcome == Outcome::Starts  ? Style::Good
-                        : outcome == Outcome::Fails ? Style::Bad
-                                                    : Style::Warning;
-    page.paragraph({{outcome == Outcome::Starts  ? "✓ "
-                     : outcome == Outcome::Fails ? "✗ "
-                                                 : "? ",
-                     style},
-                    {check.verdict.headline, style}},
-                   0, 2);
+    const Span mark = markOf(check.verdict.outcome);
+    page.paragraph({mark, {check.verdict.headline, mark.style}}, 0, 2);
     page.line();
     std::vector<std::vector<Span>> rows = {{{"Model", Style::Dim}, {deployment.modelName}}};
     if (deployment.speculation) {
@@ -54,6 +47,23 @@ void writeHeadline(Page& page, const Check& check) {
     page.table(rows, 2);
 }
 
+/// The flag that settles a guess, ready to copy; or "".
+std::string flagThatSettles(const Guess& guess) {
+    const bool takesChoice = !guess.choices.empty();
+    const std::string pair = guess.subject + "=" +
+                             (!takesChoice ? guess.kind == Guess::Kind::Model ? "ORG/NAME" : "VALUE"
+                              : guess.kind == Guess::Kind::Branch ? guess.taken
+                                                                  : kHarmless);
+    if (guess.subject.empty() || containsText(guess.subject, "<unset:") ||
+        (!takesChoice && guess.kind == Guess::Kind::Statement)) {
+        return "";
+    }
+    return (takesChoice                        ? "--assume "
+            : guess.kind == Guess::Kind::Model ? "--model-as "
+                                               : "--env ") +
+           pasted::quoteWord(pair, pasted::Syntax::Shell);
+}
+
 /// What the finding before has said already is left out.
 void writeFinding(Page& page, const Finding& finding, const Finding& before) {
     const bool blocks = finding.severity == Severity::Blocker;
@@ -66,7 +76,9 @@ void writeFinding(Page& page, const Finding& finding, const Finding& before) {
         return;
     }
     page.paragraph({{(blocks ? "✗ " : "! ") + finding.title, blocks ? Style::Bad : Style::Warning},
-                    {fmt::format(" ({}; {})", stageInWords(finding.stage), nameOf(finding.evidence)), Style::Dim}},
+                    {finding.guess ? " (a guess)"
+                                   : fmt::format(" ({}; {})", stageInWords(finding.stage), nameOf(finding.evidence)),
+                     Style::Dim}},
                    2, 2);
     const std::string_view explanation = finding.explanation;
     const std::size_t repeated = explanation.starts_with(finding.title + ".") ? finding.title.size() + 1 : 0;
@@ -75,6 +87,9 @@ void writeFinding(Page& page, const Finding& finding, const Finding& before) {
     }
     if (!finding.error.empty() && finding.error != before.error) {
         page.paragraph({{blocks ? "vLLM says: " : "If so: ", Style::Dim}, {finding.error, Style::Accent}}, 4, 2);
+    }
+    if (const std::string flag = finding.guess ? flagThatSettles(*finding.guess) : ""; !flag.empty()) {
+        page.line({{"To settle it: ", Style::Dim}, {flag, Style::Accent}}, 4);
     }
     if (!finding.source.empty()) {
         page.line({{finding.source, Style::Dim}}, 4);
@@ -176,6 +191,12 @@ void writeVerdict(Page& page, const Check& check, Detail detail) {
     }
     writeFindings(page, check.verdict, Severity::Note, "Notes");
     writeFixes(page, check);
+}
+
+Span markOf(Outcome outcome) {
+    return outcome == Outcome::Starts  ? Span{"✓ ", Style::Good}
+           : outcome == Outcome::Fails ? Span{"✗ ", Style::Bad}
+                                       : Span{"? ", Style::Warning};
 }
 
 ExitStatus exitStatusOf(Outcome outcome) {

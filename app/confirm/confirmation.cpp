@@ -26,7 +26,8 @@ bool probeWouldMeet(const Finding& finding) {
 
 // The probe settles a doubt about vLLM's checks, as with an unrecorded release, but none about kernels or real memory.
 bool outlastsTheProbe(const Finding& finding) {
-    return finding.leavesUnknown && (finding.evidence == Evidence::Reported || finding.stage >= Stage::Memory);
+    return finding.leavesUnknown &&
+           (finding.guess || finding.evidence == Evidence::Reported || finding.stage >= Stage::Memory);
 }
 
 bool sameMessage(const std::string& ours, const std::string& theirs) {
@@ -87,7 +88,8 @@ void overruleWithStart(const InstalledAnswer& installed, Confirmation& result) {
         }
     }
     const auto doubt = std::ranges::find_if(verdict.findings, outlastsTheProbe);
-    if (verdict.outcome == Outcome::Unknown && doubt == verdict.findings.end()) {
+    const bool unlikelyToFit = std::ranges::count(verdict.unknownBecause, "memory") > 0;
+    if (verdict.outcome == Outcome::Unknown && doubt == verdict.findings.end() && !unlikelyToFit) {
         result.differences.emplace_back("It refuses nothing; Headcheck could not tell.");
     }
     if (result.agrees()) {
@@ -95,9 +97,10 @@ void overruleWithStart(const InstalledAnswer& installed, Confirmation& result) {
     }
     if (const Finding* blocker = verdict.firstBlocker()) {
         verdict.headline = fmt::format("Passes the installed vLLM's checks, and fails later. {}.", blocker->title);
-    } else if (doubt != verdict.findings.end()) {
+    } else if (doubt != verdict.findings.end() || (verdict.memory && !verdict.memory->probablyFits)) {
         verdict.outcome = Outcome::Unknown;
-        verdict.headline = fmt::format("Passes the installed vLLM's checks, but a doubt remains. {}.", doubt->title);
+        verdict.headline = fmt::format("Passes the installed vLLM's checks, but a doubt remains. {}.",
+                                       doubt != verdict.findings.end() ? doubt->title : "Memory is probably too small");
     } else {
         verdict.outcome = Outcome::Starts;
         verdict.headline = fmt::format("Starts: the installed vLLM {} accepts it.", installed.vllm);

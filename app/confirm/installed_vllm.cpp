@@ -37,7 +37,7 @@ Json namedModels(const Deployment& deployment) {
 
 Json probedVariables(const Setup& setup) {
     Json variables = Json::object();
-    for (const auto& [name, value] : setup.environment) {
+    for (const auto& [name, value] : setup.exportedEnvironment()) {
         if (name.starts_with("VLLM_")) {
             variables[name] = value;
         }

@@ -22,7 +22,7 @@ ModelChoice automaticChoice(const Model& model) {
 }  // namespace
 
 RunRequest requestFor(const Deployment& deployment) {
-    if (!deployment.model) {
+    if (deployment.model->likeness == Likeness::Missing) {
         throw InputError(
             fmt::format("{}: its config.json was not found, so there is nothing to run", deployment.modelName));
     }

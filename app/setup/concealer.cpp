@@ -1,7 +1,6 @@
 #include "app/setup/concealer.h"
 
 #include <algorithm>
-#include <array>
 #include <ranges>
 #include <utility>
 
@@ -18,102 +17,34 @@ constexpr std::size_t kMaxRemembered = 256;
 /// A shorter value, such as "EMPTY" or "1234", is concealed only in its own place.
 constexpr std::size_t kDistinctiveLength = 8;
 
-struct FoundSecret {
-    std::size_t begin;
-    std::size_t end;
-    std::string name;
-};
-
-bool isSecretValue(std::string_view name, std::string_view value) {
-    static const Regex reference(
-        R"(\A(?:\$[\w{($]|<(?:secret|unset):|os\.|%\w+%\z|\{\{|[|>][-+]?\z|(?i:true|false|none|null)\z|\*+\z))");
-    return !value.empty() && !reference.occursIn(value) &&
-           !(lowerCase(name).ends_with("token") && value.size() < 7 && parseInteger(value));
-}
-
-/// The values after a name that ends at `at`: `=v`, `: v`, `", "v"`, a flag's next words, or Kubernetes' `value:`.
-void findValues(std::string_view text, std::size_t at, const std::string& name, bool spaced,
-                std::vector<FoundSecret>& found) {
-    static const Regex assigned(
-        R"(\A(?:\\?["']\]?)?(?:,?\s++value: *+|[ \t]*+(?::-|:?=|:)[ \t]*+(?:\n *+- ++)?|(?<=["']), *+(?=["'])))");
-    static const Regex following(R"(\A["']?(?:,|[ \t]|[\\`^]?\n(?:[ \t]*+- )?)++)");
-    static const Regex value(
-        R"re(\A\[?\s?(?:\\?"((?:[^"\\\n]|\\[^"])*+)\\?"|'([^'\n]*+)'|(?!-)([^\s"',;()\[\]{}\\`&]++)(?![(\[{])))re");
-    static const Regex another(R"(\A(?:, *+(?=["'])|\n *+- ++(?!-|\w+:)))");
-    auto gap = assigned.find(text.substr(at, 200));
-    if (!gap && spaced) {
-        gap = following.find(text.substr(at, 200));
+/// With plain dashes for those that a word processor puts in.
+std::string withPlainDashes(std::string_view word) {
+    static const Regex dash(R"(\xe2\x80[\x90-\x95]|\xe2\x88\x92)");
+    std::string out(word);
+    while (const auto match = dash.find(std::string_view(out).substr(0, 100))) {
+        out.replace(match->begin, match->end - match->begin, "-");
     }
-    const bool listed = gap && (text.substr(at + gap->end).starts_with('[') || containsText((*gap)[0], "\n"));
-    for (; gap; gap = listed ? another.find(text.substr(at, 200)) : std::nullopt) {
-        const auto match = value.find(text.substr(at + gap->end, 8192));
-        if (!match) {
-            return;
-        }
-        const std::string_view secret = !(*match)[1].empty()   ? (*match)[1]
-                                        : !(*match)[2].empty() ? (*match)[2]
-                                                               : (*match)[3];
-        if (isSecretValue(name, secret) && !secret.starts_with("--")) {
-            const std::size_t begin = secret.data() - text.data();
-            found.push_back({begin, begin + secret.size(), name});
-        }
-        at += gap->end + match->end;
-    }
-}
-
-std::vector<FoundSecret> findSecrets(std::string_view text) {
-    static const Regex nameEnd(
-        R"((?i)(?:token|secret|passw(?:or)?d|pass|pwd|keys?|key_id|credentials?|pat|auth)(?![\w-]))");
-    static const Regex shaped(
-        R"(\b(?:(hf_[A-Za-z0-9]{20,})|((?:sk|nvapi|glpat|xox[bp])-[\w-]{12,}|(?:gh[pousr]|github_pat)_\w{20,}|AKIA[A-Z0-9]{16})))"
-        R"(|(?i:bearer|authorization: basic) ([\w.~+/=-]{6,})|://[^\s/:@<]*+:(?!<secret:|<unset:|\$)([^\s/]{1,300})(?=@)|)"
-        R"(://([\w-]{16,}+)(?=@)|[?&](?i:sig|signature|x-amz-signature|key|code)=([^\s&"'<$]+))");
-    constexpr std::array<std::string_view, 7> kNames{"",          "HF_TOKEN", "API_KEY", "API_KEY", "URL_PASSWORD",
-                                                     "URL_TOKEN", "URL_TOKEN"};
-    constexpr std::string_view kNameCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.";
-    std::vector<FoundSecret> found;
-    for (auto match = nameEnd.find(text); match; match = nameEnd.find(text, match->end)) {
-        const std::string_view before =
-            text.substr(0, match->end).substr(match->end - std::min<std::size_t>(match->end, 100));
-        const std::size_t start = before.find_last_not_of(kNameCharacters) + 1;
-        const std::string name(before.substr(start));
-        const std::string_view lead = before.substr(0, start);
-        if (!lead.ends_with('<') && !lead.ends_with("<secret:") && isSecretName(name)) {
-            findValues(text, match->end, name, name.starts_with('-') || lead.ends_with("ENV "), found);
-        }
-    }
-    for (auto match = shaped.find(text); match; match = shaped.find(text, match->end)) {
-        for (std::size_t group = 1; group < kNames.size(); ++group) {
-            if (!(*match)[group].empty()) {
-                found.push_back({match->end - (*match)[group].size(), match->end, std::string(kNames[group])});
-            }
-        }
-    }
-    std::ranges::stable_sort(found, {}, &FoundSecret::begin);
-    std::vector<FoundSecret> apart;
-    for (FoundSecret& secret : found) {
-        if (apart.empty() || secret.begin >= apart.back().end) {
-            apart.push_back(std::move(secret));
-        } else {
-            apart.back().end = std::max(apart.back().end, secret.end);
-        }
-    }
-    return apart;
+    return out;
 }
 
 /// Also a shortened --api-key or --hf-token, which vLLM takes, and a misspelt one, which it prints with its value.
 std::string secretFlagName(std::string_view word) {
-    const std::string name = replaceAll(word.substr(0, word.find_first_of("= ")), "_", "-");
+    std::string name = replaceAll(word.substr(0, word.find_first_of("= ")), "_", "-");
+    name = "--" + name.substr(std::min(name.find_first_not_of('-'), name.size()));
     for (const std::string_view flag : {"--api-key", "--hf-token"}) {
         if (name.size() >= 5 && flag.starts_with(name)) {
             return std::string(flag);
         }
     }
-    if (name.find('-') <= 1 && isSecretName(name)) {
-        return name;
-    }
     static const FlagTable secretFlags(std::vector<Flag>{{.name = "api-key"}, {.name = "hf-token"}});
-    return name.starts_with("--") ? nearestFlag(name, secretFlags) : "";
+    return isSecretName(name) || name == "--key" ? name : nearestFlag(name, secretFlags);
+}
+
+/// A commit's hash, or a folder named by one, is part of what the operator serves.
+bool holdsNames(std::string_view flag, std::string_view value) {
+    static const Regex ofNames(R"(\A\z|revision|model\z|model.name|tokenizer|template|overrides|spec|lora|-sc\z)");
+    static const Regex path(R"(\A[\w.~-]*/[\w./@-]*\z)");
+    return ofNames.occursIn(flag) || path.occursIn(value);
 }
 
 }  // namespace
@@ -149,6 +80,17 @@ std::string Concealer::text(std::string_view text) {
     return out;
 }
 
+std::string Concealer::message(std::string_view error) {
+    std::string out = text(error);
+    const std::vector<FoundSecret> found = findRandomWords(out);
+    for (const FoundSecret& word : std::views::reverse(found)) {
+        if (word.begin == 0 || out[word.begin - 1] != '/') {
+            out.replace(word.begin, word.end - word.begin, secretPlaceholder(word.name));
+        }
+    }
+    return out;
+}
+
 void Concealer::whole(Traced& value, std::string_view name, std::size_t from) {
     const Traced secret = value.substr(from);
     const std::vector<Piece> pieces = piecesOf(secret.text);
@@ -164,30 +106,39 @@ void Concealer::whole(Traced& value, std::string_view name, std::size_t from) {
     value.append(placeholder, TracedView(secret).mark(0, secret.text.size()));
 }
 
-void Concealer::parts(Traced& value) {
-    const std::vector<FoundSecret> found = findSecrets(value.text);
-    for (const FoundSecret& secret : std::views::reverse(found)) {
-        const Traced rest = value.substr(secret.end);
-        value = value.substr(0, secret.end);
-        whole(value, secret.name, secret.begin);
-        value.append(rest);
+void Concealer::parts(Traced& value, bool randomToo) {
+    for (const auto find : {findSecrets, findRandomWords}) {
+        const auto found = randomToo || find == findSecrets ? find(value.text) : std::vector<FoundSecret>();
+        for (const FoundSecret& secret : std::views::reverse(found)) {
+            const Traced rest = value.substr(secret.end);
+            value = value.substr(0, secret.end);
+            whole(value, secret.name, secret.begin);
+            value.append(rest);
+        }
     }
 }
 
 void Concealer::words(std::vector<Word>& words) {
+    static const Regex flagStart(R"(\A ?(?:--|-[A-Za-z]))");
+    // With a space lost on either side, or in one word with the flag before.
+    static const Regex glued(R"((?i)(--(?:api[-_]key|hf[-_]token))(?:s?[= ]|s?\z|(?=\w{6})))");
     std::string flag;
+    std::string secretFlag;
     for (Word& word : words) {
-        const std::string& text = word.text();
-        const bool isFlag =
-            text.starts_with("--") || text.starts_with(" -") || (text.starts_with('-') && text.size() < 6);
+        const std::string plain = withPlainDashes(word.text());
+        const bool isFlag = flagStart.occursIn(plain);
         if (isFlag) {
-            flag = secretFlagName(trimmed(text));
+            flag = trimmed(plain).substr(0, trimmed(plain).find_first_of("= "));
+            secretFlag = secretFlagName(flag);
         }
-        const std::size_t separator = isFlag ? text.find_first_of("= ", 2) : std::string::npos;
-        if (!flag.empty() && (!isFlag || separator != std::string::npos)) {
-            whole(word.value, flag, separator + 1);
+        const std::size_t separator = isFlag ? word.text().find_first_of("= ", 2) : std::string::npos;
+        if (const auto match = glued.find(word.text())) {
+            secretFlag = secretFlagName(lowerCase((*match)[1]));
+            whole(word.value, secretFlag, match->end);
+        } else if (!secretFlag.empty() && (!isFlag || separator != std::string::npos)) {
+            whole(word.value, secretFlag, separator + 1);
         } else {
-            parts(word.value);
+            parts(word.value, !holdsNames(flag, std::string_view(word.text()).substr(separator + 1)));
         }
     }
 }
@@ -198,7 +149,7 @@ void Concealer::node(Node& node, const std::string& name) {
         whole(node.scalar, "-" + name);
         node.kind = Node::Kind::Text;
     } else if (node.kind == Node::Kind::Text) {
-        parts(node.scalar);
+        parts(node.scalar, !holdsNames(name, node.text()) && name != "model_tag");
     }
     for (std::size_t index = 0; index < node.items.size(); ++index) {
         this->node(node.items[index], node.kind == Node::Kind::Map ? node.keys[index].text() : name);
@@ -216,6 +167,10 @@ void Concealer::launch(Launch& launch) {
     for (Slip& slip : launch.slips) {
         words(slip.lostWords);
     }
+}
+
+bool Concealer::knows(std::string_view value) const {
+    return std::ranges::any_of(values_, [&](const auto& entry) { return entry.second == value; });
 }
 
 std::string Concealer::restore(std::string text) const {

@@ -14,7 +14,7 @@
 #include "app/setup/origin.h"
 #include "app/setup/read.h"
 #include "app/setup/readers/versions.h"
-#include "app/setup/secrets.h"
+#include "app/setup/redaction.h"
 #include "app/setup/text/regex.h"
 #include "app/setup/write.h"
 #include "engine/support/error.h"
@@ -192,8 +192,8 @@ bool isInEffect(const Setup& read, const Change& change, const Setup& wanted) {
         return read.packages == wanted.packages;
     default:
         return read.model == wanted.model && withSortedKeys(read.args) == withSortedKeys(wanted.args) &&
-               read.environment == wanted.environment && read.unknownWords.size() == wanted.unknownWords.size() &&
-               complaints(read) <= complaints(wanted);
+               read.exportedEnvironment() == wanted.exportedEnvironment() &&
+               read.unknownWords.size() == wanted.unknownWords.size() && complaints(read) <= complaints(wanted);
     }
 }
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <fstream>
 
+#include "app/setup/redaction.h"
 #include "app/setup/saved.h"
-#include "app/setup/secrets.h"
 #include "engine/support/error.h"
 #include "engine/support/files.h"
 #include "engine/support/text.h"

@@ -1,12 +1,28 @@
 #include "app/setup/input.h"
 
 #include "app/setup/text/encoding.h"
+#include "app/setup/text/escaping.h"
 #include "app/setup/text/quoting.h"
+#include "engine/support/error.h"
 #include "engine/support/text.h"
 
 namespace headcheck {
 
 using namespace pasted;
+
+void settle(Overrides& overrides, const std::string& option, const std::string& pair) {
+    // A variable's value may hold an equals sign, and so may a condition.
+    const std::size_t equals = option == "--env" ? pair.find('=') : pair.rfind('=');
+    if (equals == std::string::npos || equals == 0 || (option != "--env" && equals + 1 == pair.size())) {
+        throw InputError(option + (option == "--env"        ? " takes NAME=VALUE."
+                                   : option == "--model-as" ? " takes NAME=ORG/NAME."
+                                                            : " takes GUESS=CHOICE."));
+    }
+    auto& settled = option == "--env"        ? overrides.variables
+                    : option == "--model-as" ? overrides.models
+                                             : overrides.choices;
+    settled[pair.substr(0, equals)] = pair.substr(equals + 1);
+}
 
 Source sourceOfWords(const std::vector<std::string>& words) {
     std::string line;
@@ -20,6 +36,13 @@ Source sourceOfWords(const std::vector<std::string>& words) {
                 (kept > 0 && kept == word.size() ? "" : quoteWord(word.substr(kept), Syntax::Shell));
     }
     return {"the command line", line + "\n"};
+}
+
+Source withLinesUnfolded(Source source) {
+    if (auto lines = linesOfJsonString(source.bytes)) {
+        source.bytes = std::move(*lines);
+    }
+    return source;
 }
 
 std::string decodedText(const std::string& bytes) {

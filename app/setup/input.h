@@ -22,9 +22,15 @@ struct Overrides {
     std::optional<int> gpus;
     std::map<std::string, std::string> packages;
     std::string service;  ///< One of Setup::services, or its number from 1; empty for the likeliest.
+    std::map<std::string, std::string> variables;  ///< Values for those that the texts leave open.
+    std::map<std::string, std::string> models;     ///< For a path or an unknown name, the model to judge it as.
+    std::map<std::string, std::string> choices;    ///< By a guess's subject.
 
     bool operator==(const Overrides&) const = default;
 };
+
+/// Adds the NAME=VALUE of --env, --model-as or --assume. Throws InputError if it is not of that form.
+void settle(Overrides& overrides, const std::string& option, const std::string& pair);
 
 /// All that a Setup is read from. Several sources add up. It may hold secrets.
 struct Input {
@@ -36,6 +42,9 @@ struct Input {
 
 /// A source for words that a shell has already split, such as those after `--`.
 Source sourceOfWords(const std::vector<std::string>& words);
+
+/// The source with line ends for the \n in a paste that is one JSON string; any other as it is.
+Source withLinesUnfolded(Source source);
 
 /// The bytes as UTF-8 with "\n" line ends and no BOM, for an editor to show. Line numbers stay the same.
 std::string decodedText(const std::string& bytes);

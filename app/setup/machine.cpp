@@ -41,6 +41,7 @@ void settleRelease(Origin& origin, Setup& setup) {
                              ofAnImage ? Fact{} : around.mentionedRelease}) {
         if (fact) {
             setup.vllm = fact.value;
+            origin.releaseOffset = fact.span.begin;
             requireRelease(origin, fact);
             return;
         }

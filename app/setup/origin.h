@@ -23,12 +23,22 @@ struct Origin {
     pasted::Launch launch;  ///< Setup::words, as read, are its settings and then its words.
     pasted::Surroundings surroundings;
     pasted::Concealer concealer;
+    Overrides given;  ///< The input's, with the guesses that the `# headcheck:` comment settles.
+
+    std::size_t index = 0;             ///< Of the launch among all.
+    std::vector<std::size_t> offsets;  ///< Of all launches.
+    std::size_t repliesOffset = 0;     ///< Where the replies in a bug thread begin, which are left out.
 
     Setup first;  ///< As read, without its origin.
     std::vector<Problem> textProblems;
     std::optional<std::vector<Argument>> loggedWords;
     std::size_t gpuOffset = 0;  ///< Where the page names the GPU; 0 if it does not.
+    std::size_t releaseOffset = 0;
 };
+
+std::vector<Argument> argumentsOf(const pasted::Launch& launch, const pasted::Page& page);
+/// The file after `--config`, if there is that flag.
+std::optional<std::string> configFileOf(const pasted::Launch& launch);
 
 /// Sets the model, the arguments and the problems from the words, for the set-up's release.
 void parseWords(Setup& setup, const Origin& origin);

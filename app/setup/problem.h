@@ -4,6 +4,7 @@
 #include <string>
 
 #include "app/setup/change.h"
+#include "app/setup/guess.h"
 
 namespace headcheck {
 
@@ -27,6 +28,7 @@ struct Problem {
     std::string flag;         ///< The long flag concerned, without dashes, if there is one.
     Place place;
     std::optional<Change> mend;  ///< Worth offering as a fix, also for a warning.
+    std::optional<Guess> guess;
 };
 
 }  // namespace headcheck

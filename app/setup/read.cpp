@@ -7,8 +7,11 @@
 #include <utility>
 
 #include "app/setup/arguments/slips.h"
+#include "app/setup/launches.h"
 #include "app/setup/machine.h"
-#include "app/setup/origin.h"
+#include "app/setup/open_values.h"
+#include "app/setup/readings.h"
+#include "app/setup/secrets.h"
 #include "app/setup/text/placeholders.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
@@ -19,123 +22,57 @@ using namespace pasted;
 
 namespace {
 
-bool namesConfigFile(const Launch& launch) {
-    return std::ranges::any_of(launch.words, [](const Word& word) { return word.text() == "--config"; });
-}
-
 std::vector<std::string> textsOfWords(const std::vector<Word>& words) {
     std::vector<std::string> texts;
     std::ranges::transform(words, std::back_inserter(texts), &Word::text);
     return texts;
 }
 
-/// The launches of the best rank, with each `--config` joined to its file and with repeats left out.
-std::vector<Launch> launchesOnOffer(std::vector<Launch> launches) {
-    const auto file = std::ranges::find(launches, Form::Yaml, &Launch::form);
-    for (Launch& launch : launches) {
-        if (file != launches.end() && namesConfigFile(launch)) {
-            launch.settings = file->settings;
-            // The comment in a configuration file is not a launch of its own.
-            launch.form = launch.form == Form::Serve ? Form::Yaml : launch.form;
-        }
-    }
-    Rank best = Rank::Comment;
-    for (const Launch& launch : launches) {
-        best = std::max(best, launch.rank);
-    }
-    std::vector<Launch> offered;
-    for (Launch& launch : launches) {
-        const auto same = [&](const Launch& other) {
-            return other.name == launch.name && other.image.text == launch.image.text &&
-                   std::ranges::equal(other.words, launch.words, {}, &Word::text, &Word::text) &&
-                   other.settings.toJson() == launch.settings.toJson() &&
-                   other.environment.size() == launch.environment.size();
-        };
-        if (launch.rank == best && offered.size() < 64 && std::ranges::none_of(offered, same)) {
-            offered.push_back(std::move(launch));
-        }
-    }
-    return offered;
+void addNoteAt(Launch& launch, std::size_t offset, std::string id, std::string explanation) {
+    launch.slips.push_back(
+        {.problem = Problem{.id = std::move(id), .severity = Severity::Note, .explanation = std::move(explanation)},
+         .offset = offset});
 }
 
-void chooseLaunch(Origin& origin, std::vector<Launch> offered, Setup& setup) {
-    for (const Launch& launch : offered) {
-        const std::string line = origin.page.describe(origin.page.placeOf(launch.offset));
-        const bool unique = !launch.name.empty() && std::ranges::count(offered, launch.name, &Launch::name) == 1;
-        setup.services.push_back(unique ? launch.name : line);
-    }
-    const std::string& wanted =
-        origin.input.overrides.service.empty() ? origin.surroundings.stated.service : origin.input.overrides.service;
-    const auto named = std::ranges::find_if(setup.services, [&](const std::string& name) {
-        return name == wanted || name.starts_with(wanted + "/") || name.ends_with("/" + wanted);
-    });
-    const std::size_t index = wanted.empty()                  ? 0
-                              : named != setup.services.end() ? named - setup.services.begin()
-                                                              : parseInteger(wanted).value_or(0) - 1;
-    if (!wanted.empty() && index >= offered.size()) {
-        throw InputError(origin.page.errorAt(
-            0, fmt::format("no service is named {}; there {}: {}", wanted, offered.size() == 1 ? "is" : "are",
-                           offered.empty() ? "none" : fmt::format("{}", fmt::join(setup.services, ", ")))));
-    }
-    if (offered.empty()) {
-        origin.launch.form = Form::None;
-        return;
-    }
-    origin.launch = std::move(offered[index]);
-    setup.service = setup.services[index];
-    if (offered.size() > 1 && wanted.empty()) {
-        origin.launch.slips.push_back(
-            {.problem =
-                 {.id = "several-services",
-                  .severity = Severity::Note,
-                  .explanation = fmt::format(
-                      "The text starts vLLM in {} places: {}. This verdict is for the first; --service picks another.",
-                      offered.size(), fmt::join(setup.services, ", "))},
-             .offset = origin.launch.offset});
-    }
-}
-
-std::vector<Argument> argumentsOf(const Launch& launch, const Page& page) {
-    std::vector<Argument> arguments;
-    const Node& settings = launch.settings;
-    for (std::size_t index = 0; index < settings.items.size(); ++index) {
-        const Node& key = settings.keys[index];
-        arguments.push_back({key.text(), page.placeOf(key.span.begin), launch.settingsKind,
-                             key ? settings.items[index].toJson() : Json()});
-    }
-    for (const Word& word : launch.words) {
-        arguments.push_back({word.text(), page.placeOf(word.span.begin)});
-    }
-    return arguments;
-}
-
+/// A value is shown if it is harmless, as one is that the words show anyway.
 void readEnvironment(Origin& origin, Setup& setup) {
-    for (const auto& [name, variable] : origin.launch.environment) {
+    Launch& launch = origin.launch;
+    for (const auto& [name, variable] : launch.environment) {
         const std::string& value = variable.value.text;
+        const auto shows = [&](const Argument& word) { return word.text == value || word.text.ends_with("=" + value); };
         if (const std::string unset = firstUnset(value); unset.empty()) {
+            const bool shown = isHarmlessValue(name, value) || std::ranges::any_of(setup.words, shows);
             // Whatever it was set from, a secret variable is exported as itself.
-            setup.environment[name] = containsText(value, "<secret:") ? secretPlaceholder(name) : value;
+            setup.environment[name] = shown && !containsText(value, "<secret:") ? value : secretPlaceholder(name);
+        } else if (name.starts_with("VLLM_") && variable.state != Variable::State::Inherited) {
+            launch.slips.push_back({.problem = openValue(unset, name), .offset = variable.definition.begin});
         } else {
-            const bool matters = name.starts_with("VLLM_") || name == kVisibleDevices;
-            origin.launch.slips.push_back(
-                {.problem = {.id = "unset-variable",
-                             .severity = matters ? Severity::Warning : Severity::Note,
-                             .explanation = fmt::format("{} has no value in the text, so {} is left out.", unset,
-                                                        unset == name ? "it" : name)},
-                 .offset = variable.definition.begin});
+            addNoteAt(launch, variable.definition.begin, "unset-variable", openValue(unset, name).explanation);
         }
     }
 }
 
-void addTextProblems(Origin& origin, const std::vector<YamlError>& yamlErrors) {
+/// What reading did on its own account, and what it could not do.
+void addRemarks(Origin& origin, const std::vector<YamlError>& yamlErrors) {
     Launch& launch = origin.launch;
-    if (namesConfigFile(launch) && !launch.settings) {
+    const auto addGuess = [&](std::string id, std::string subject, std::string explanation) {
+        const auto chosen = origin.given.choices.find(subject);
+        const bool settled = chosen != origin.given.choices.end();
+        const Guess guess{Guess::Kind::Statement,
+                          std::move(subject),
+                          {kMayMatter, kHarmless},
+                          settled ? chosen->second : kMayMatter,
+                          settled};
         launch.slips.push_back(
-            {.problem =
-                 {.id = "config-file-missing",
-                  .explanation =
-                      "The file after --config is not in the text, so its flags are missing from the verdict. Add it."},
+            {.problem = Problem{.id = std::move(id), .explanation = std::move(explanation), .guess = guess},
              .offset = launch.offset});
+    };
+    if (configFileOf(launch) && !launch.settings) {
+        addGuess("config-file-missing", "--config",
+                 "The file after --config is not in the text, so its flags are missing from the verdict. Add it.");
+    }
+    if (!launch.runs) {
+        addGuess("launch-not-reached", "the launch", "As the script reads, it does not get to this command.");
     }
     if (const std::string unset = firstUnset(launch.image.text); !unset.empty()) {
         launch.slips.push_back(
@@ -143,14 +80,44 @@ void addTextProblems(Origin& origin, const std::vector<YamlError>& yamlErrors) {
                          .explanation = unset + " has no value in the text, so the image is unknown."},
              .offset = launch.image.span().begin});
     }
+    for (const auto& [name, offset] : launch.emptied) {
+        addNoteAt(launch, offset, "variable-not-given",
+                  fmt::format("The container is not given {}, so it is empty.", name));
+    }
+    if (origin.page.wasEscaped(launch.offset)) {
+        addNoteAt(launch, launch.offset, "escaping-undone",
+                  "The text was escaped once more than a shell takes it. It is read with that undone.");
+    }
+    if (origin.repliesOffset > 0) {
+        addNoteAt(launch, origin.repliesOffset, "replies-left-out",
+                  "What follows is taken for replies by others, and is left out.");
+    }
     for (const YamlError& error : yamlErrors) {
         launch.slips.push_back(
             {.problem = {.id = "broken-yaml",
                          .explanation = "This part is not valid YAML and was left out: " + error.cause + "."},
              .offset = error.offset});
     }
-    for (const Slip& slip : launch.slips) {
+}
+
+std::string explanationOfBranch(const Guess& guess) {
+    return fmt::format("{} `{}`, so it is taken as {}.",
+                       guess.settled ? "A choice was given for" : "The text does not decide", guess.subject,
+                       guess.choices.front() == "true" ? guess.taken : "`" + guess.taken + "`");
+}
+
+void addTextProblems(Origin& origin) {
+    for (const Slip& slip : origin.launch.slips) {
         Problem problem = slip.problem;
+        if (const auto& guess = problem.guess;
+            guess && guess->settled && std::ranges::count(guess->choices, guess->taken) == 0) {
+            throw InputError(origin.page.errorAt(
+                slip.offset,
+                fmt::format("the choices for `{}` are: {}", guess->subject, fmt::join(guess->choices, ", "))));
+        }
+        if (problem.guess && problem.guess->kind == Guess::Kind::Branch) {
+            problem.explanation = explanationOfBranch(*problem.guess);
+        }
         problem.place = origin.page.placeOf(slip.offset);
         problem.explanation = withPlace(origin.page, problem.place, origin.concealer.text(problem.explanation));
         if (!slip.summary.empty()) {
@@ -177,6 +144,10 @@ void settleModel(Origin& origin, Setup& setup, const std::vector<YamlError>& yam
                              : named.is_string() && named != "" ? named.get<std::string>()
                                                                 : "config.json";
         setup.model = origin.first.model;
+        return;
+    }
+    // A launch that does not run may name its model in a reading in which it does.
+    if (!setup.model.empty() || !origin.launch.runs) {
         return;
     }
     if (!yamlErrors.empty()) {
@@ -209,25 +180,13 @@ void settleModel(Origin& origin, Setup& setup, const std::vector<YamlError>& yam
 
 }  // namespace
 
-Origin::Origin(Input source, FlagSource tables)
-    : input(std::move(source)), flags(std::move(tables)), page(input.sources) {}
-
-Setup readSetup(Input input, FlagSource flags) {
-    if (input.sources.empty()) {
-        throw InputError("no set-up was given");
-    }
-    const auto origin = std::make_shared<Origin>(std::move(input), std::move(flags));
-    const auto scan = scanPage(origin->page);
-    origin->surroundings = std::move(scan->surroundings);
-    for (Launch& launch : scan->launches) {
-        origin->concealer.launch(launch);
-        if (launch.form == Form::Log) {
-            origin->loggedWords = argumentsOf(launch, origin->page);
-        }
-    }
+Setup pasted::setupOf(const Launches& launches, std::size_t index) {
+    const std::shared_ptr<Origin> origin = launches.originOf(index);
     Setup setup;
-    chooseLaunch(*origin, launchesOnOffer(std::move(scan->launches)), setup);
     setup.form = origin->launch.form;
+    setup.offline = setup.form == Form::Python && !origin->launch.served;
+    setup.services = launches.names;
+    setup.service = index < launches.names.size() ? launches.names[index] : "";
     setup.words = argumentsOf(origin->launch, origin->page);
     setup.container = origin->launch.container;
     setup.container.rewriteTexts([&](const std::string& text) { return origin->concealer.text(text); });
@@ -237,15 +196,31 @@ Setup readSetup(Input input, FlagSource flags) {
         setup.modelConfig = setup.drafterConfig;
     }
     setup.logged = origin->surroundings.logged;
-    setup.logged.error = origin->concealer.text(setup.logged.error);
+    setup.logged.error = origin->concealer.message(setup.logged.error);
     readEnvironment(*origin, setup);
     settleMachine(*origin, setup);
-    addTextProblems(*origin, scan->yamlErrors);
+    addRemarks(*origin, launches.yamlErrors);
+    addTextProblems(*origin);
     parseWords(setup, *origin);
-    settleModel(*origin, setup, scan->yamlErrors);
+    settleModel(*origin, setup, launches.yamlErrors);
     origin->first = setup;
     setup.origin = origin;
     return setup;
+}
+
+Setup readSetup(Input input, FlagSource flags) {
+    const Launches launches(std::move(input), std::move(flags));
+    return readingThatStarts(setupOf(launches, launches.chosen().value_or(0)));
+}
+
+std::vector<Setup> readSetups(Input input, FlagSource flags, Among among) {
+    const Launches launches(std::move(input), std::move(flags));
+    const auto chosen = among == Among::NamedService ? launches.chosen() : std::nullopt;
+    std::vector<Setup> setups;
+    for (std::size_t index = chosen.value_or(0); setups.empty() || (!chosen && index < launches.all.size()); ++index) {
+        setups.push_back(readingThatStarts(setupOf(launches, index)));
+    }
+    return setups;
 }
 
 Setup readSetup(std::string text, FlagSource flags, Overrides overrides) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "app/setup/flags.h"
 #include "app/setup/input.h"
@@ -15,9 +16,20 @@ public:
     using InputError::InputError;
 };
 
+/// No launch has the name that --service gives.
+class ServiceNotFound : public InputError {
+public:
+    using InputError::InputError;
+};
+
 /// Finds the form of each text from its content, and adds the texts up. Nothing is run, and no file is opened.
 /// Throws InputError if a text is past a limit, and NoLaunch if they hold neither a launch, a model nor a logged error.
 Setup readSetup(Input input, FlagSource flags);
+
+enum class Among { NamedService, AllServices };
+
+/// The same, for every launch in the texts; by default only for the one that is named, if one is.
+std::vector<Setup> readSetups(Input input, FlagSource flags, Among among = Among::NamedService);
 
 /// The same for one text.
 Setup readSetup(std::string text, FlagSource flags, Overrides overrides = {});

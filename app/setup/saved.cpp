@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "app/setup/redaction.h"
 #include "app/setup/secrets.h"
 #include "app/setup/text/regex.h"
 #include "engine/support/error.h"
@@ -43,7 +44,10 @@ Json savedJsonOf(const SavedSetup& setup) {
               {"gpu", overrides.gpu},
               {"gpus", overrides.gpus ? Json(*overrides.gpus) : Json()},
               {"packages", overrides.packages},
-              {"service", overrides.service}}},
+              {"service", overrides.service},
+              {"variables", overrides.variables},
+              {"models", overrides.models},
+              {"choices", overrides.choices}}},
             {"runs", runs}};
 }
 
@@ -68,9 +72,14 @@ Overrides savedOverridesOf(const Json& json, std::string_view damaged) {
         }
         overrides.gpus = gpus.get<int>();
     }
-    const Json packages = savedPart(json, "packages", Json::object(), damaged);
-    for (const auto& [name, version] : packages.items()) {
-        overrides.packages[name] = savedPart({{name, version}}, name, "", damaged).get<std::string>();
+    for (const auto& [key, pairs] : {std::pair{"packages", &overrides.packages},
+                                     {"variables", &overrides.variables},
+                                     {"models", &overrides.models},
+                                     {"choices", &overrides.choices}}) {
+        const Json saved = savedPart(json, key, Json::object(), damaged);
+        for (const auto& [name, value] : saved.items()) {
+            (*pairs)[name] = savedPart(saved, name, "", damaged).get<std::string>();
+        }
     }
     return overrides;
 }

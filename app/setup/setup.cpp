@@ -5,7 +5,9 @@
 
 #include "app/setup/arguments/parser.h"
 #include "app/setup/origin.h"
+#include "app/setup/secrets.h"
 #include "app/setup/text/placeholders.h"
+#include "engine/support/error.h"
 #include "engine/support/text.h"
 
 namespace headcheck {
@@ -120,6 +122,49 @@ std::string Setup::errorAtGpu(const std::string& cause) const {
     return named ? origin->page.errorAt(origin->gpuOffset, cause) : cause;
 }
 
+std::map<std::string, std::string> Setup::exportedEnvironment() const {
+    std::map<std::string, std::string> exported = environment;
+    for (const auto& [name, variable] : origin ? origin->launch.environment : Variables()) {
+        const std::string& value = variable.value.text;
+        const auto shown = exported.find(name);
+        if (shown != exported.end() && shown->second == secretPlaceholder(name) && !containsText(value, "<secret:") &&
+            !mayBeSecret(name, value) && !origin->concealer.knows(value)) {
+            shown->second = value;
+        }
+    }
+    return exported;
+}
+
+Place Setup::placeOfLaunch() const {
+    return origin ? origin->page.placeOf(origin->launch.offset) : Place();
+}
+
+Place Setup::placeOfGpu() const {
+    return origin && gpu == origin->first.gpu ? origin->page.placeOf(origin->gpuOffset) : Place();
+}
+
+Place Setup::placeOfRelease() const {
+    return origin && vllm == origin->first.vllm ? origin->page.placeOf(origin->releaseOffset) : Place();
+}
+
+std::filesystem::path Setup::folder() const {
+    const Place place = placeOfLaunch();
+    return place ? std::filesystem::path(input().sources[place.source].name).parent_path() : "";
+}
+
+std::string Setup::judgedAs(const std::string& name) const {
+    if (!origin) {
+        return "";
+    }
+    const auto& models = origin->given.models;
+    const auto found = models.contains(name) ? models.find(name) : models.find(onHost(name));
+    return found == models.end() ? "" : found->second;
+}
+
+bool Setup::serviceWasChosen() const {
+    return origin && !(origin->input.overrides.service.empty() && origin->surroundings.stated.service.empty());
+}
+
 const Input& Setup::input() const {
     static const Input none;
     return origin ? origin->input : none;
@@ -139,6 +184,33 @@ Setup Setup::asLogged() const {
         parseWords(setup, *origin);
     }
     return setup;
+}
+
+Origin::Origin(Input source, FlagSource tables)
+    : input(std::move(source)), flags(std::move(tables)), page(input.sources) {
+    if (input.sources.empty()) {
+        throw InputError("no set-up was given");
+    }
+}
+
+std::vector<Argument> argumentsOf(const Launch& launch, const Page& page) {
+    std::vector<Argument> arguments;
+    const Node& settings = launch.settings;
+    for (std::size_t index = 0; index < settings.items.size(); ++index) {
+        const Node& key = settings.keys[index];
+        arguments.push_back({key.text(), page.placeOf(key.span.begin), launch.settingsKind,
+                             key ? settings.items[index].toJson() : Json()});
+    }
+    for (const Word& word : launch.words) {
+        arguments.push_back({word.text(), page.placeOf(word.span.begin)});
+    }
+    return arguments;
+}
+
+std::optional<std::string> configFileOf(const Launch& launch) {
+    const auto flag = std::ranges::find(launch.words, "--config", &Word::text);
+    return flag == launch.words.end() ? std::nullopt
+                                      : std::optional(flag + 1 == launch.words.end() ? "" : flag[1].text());
 }
 
 std::string withPlace(const Page& page, Place place, const std::string& explanation) {

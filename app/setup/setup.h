@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <map>
 #include <memory>
 #include <optional>
@@ -69,7 +70,9 @@ struct Setup {
     /// By long flag name without dashes, with values as vLLM's parser yields them. The model is not among them.
     Json args = Json::object();
     std::vector<std::string> unknownWords;  ///< What this release's parser does not take, in order.
+    /// A value that is not known to be harmless stands as a secret does.
     std::map<std::string, std::string> environment;
+    bool offline = false;  ///< Python's LLM(...), whose defaults differ from the server's.
 
     std::string vllm;                             ///< As written, less a "v" and a CUDA suffix. Empty if unknown.
     std::string gpu;                              ///< As written; it ends in "..." where nvidia-smi cut it.
@@ -99,15 +102,23 @@ struct Setup {
     std::string drafter() const;
     /// A path in the container as the host sees it; any other text unchanged.
     std::string onHost(const std::string& path) const;
-    /// Whether this is Python's LLM(...), whose defaults differ from the server's.
-    bool offline() const { return form == Form::Python; }
+    /// `environment`, with the values that nothing suggests to be secret put back.
+    std::map<std::string, std::string> exportedEnvironment() const;
+    /// The folder of the launch's file, at which a compose file's relative paths start.
+    std::filesystem::path folder() const;
+    /// The model that --model-as gives for a name, or "".
+    std::string judgedAs(const std::string& name) const;
 
     /// The line of a flag, or of "model".
     Place placeOfFlag(std::string_view flag) const;
+    Place placeOfLaunch() const;
+    Place placeOfGpu() const;
+    Place placeOfRelease() const;
     Place placeOfVariable(std::string_view name) const;
     /// `cause`, after the file and line that name the GPU, if any do.
     std::string errorAtGpu(const std::string& cause) const;
 
+    bool serviceWasChosen() const;
     /// What it was read from, without `changes`.
     const Input& input() const;
     /// The set-up before `changes`.

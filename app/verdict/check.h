@@ -23,8 +23,11 @@ struct Check {
 
 enum class WithFixes { No, Yes };
 
-/// Resolves, judges and searches for fixes. Throws InputError, ModelNotFound among them.
+/// Resolves, judges and searches for fixes. Throws InputError. Of an unknown model, only the flags are judged.
 Check check(const Setup& setup, const Catalog& catalog, WithFixes withFixes = WithFixes::Yes);
+
+/// For a check that was made without them.
+void addFixes(Check& check, const Catalog& catalog);
 
 /// The object that `headcheck check --json` prints, without secrets.
 Json checkToJson(const Check& check);

@@ -17,7 +17,7 @@ double gibForJson(double bytes) {
 
 Json setupJson(const Check& check) {
     const Deployment& deployment = check.deployment;
-    Json setup = {{"model", textOrNull(deployment.drafterName == deployment.modelName && deployment.speculation
+    Json setup = {{"model", textOrNull(!deployment.drafterName.empty() && deployment.drafterName == deployment.modelName
                                            ? deployment.model->id
                                            : deployment.modelName)},
                   {"drafter", textOrNull(deployment.drafterName)},
@@ -35,6 +35,15 @@ Json setupJson(const Check& check) {
     return setup;
 }
 
+Json guessJson(const Guess& guess) {
+    static constexpr std::array kKinds = {"branch", "variable", "statement", "script", "model"};
+    return {{"kind", kKinds[static_cast<std::size_t>(guess.kind)]},
+            {"subject", guess.subject},
+            {"choices", guess.choices},
+            {"taken", textOrNull(guess.taken)},
+            {"settled", guess.settled}};
+}
+
 Json findingJson(const Finding& finding) {
     return {{"id", finding.id},
             {"severity", nameOf(finding.severity)},
@@ -47,7 +56,8 @@ Json findingJson(const Finding& finding) {
             {"explanation", finding.explanation},
             {"flags", finding.flags},
             {"line", finding.place ? Json(finding.place.line) : Json()},
-            {"source", textOrNull(finding.source)}};
+            {"source", textOrNull(finding.source)},
+            {"guess", finding.guess ? guessJson(*finding.guess) : Json()}};
 }
 
 Json layerJson(const LayerVerdict& row) {
@@ -131,6 +141,7 @@ Json checkToJson(const Check& check) {
     return {{"format", 1},
             {"setup", setupJson(check)},
             {"outcome", nameOf(check.verdict.outcome)},
+            {"unknown_because", check.verdict.unknownBecause},
             {"headline", check.verdict.headline},
             {"findings", std::move(findings)},
             {"layers", layersJson(check.verdict)},

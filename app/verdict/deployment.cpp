@@ -8,6 +8,7 @@
 #include "app/catalog/catalog.h"
 #include "app/setup/setup.h"
 #include "app/verdict/loose_json.h"
+#include "app/verdict/model_lookup.h"
 #include "app/verdict/resolve/steps.h"
 
 namespace headcheck {
@@ -30,7 +31,8 @@ Finding findingOf(const Problem& problem) {
                     .title = problem.explanation.substr(0, problem.explanation.find(". ")),
                     .explanation = problem.explanation,
                     .error = problem.error,
-                    .place = problem.place};
+                    .place = problem.place,
+                    .guess = problem.guess};
     if (finding.title.ends_with('.')) {
         finding.title.pop_back();
     }
@@ -96,23 +98,6 @@ void findGpu(const Setup& setup, const Catalog& catalog, Deployment& deployment)
     deployment.gpus = setup.gpus.value_or(std::max(present, worldSizeOf(deployment)));
 }
 
-std::shared_ptr<const Model> findModel(const std::string& name, const std::string& onHost, const Catalog& catalog,
-                                       Deployment& deployment) {
-    std::shared_ptr<const Model> model = onHost.empty() ? nullptr : catalog.knownModel(onHost);
-    try {
-        model = model ? model : catalog.model(name);
-    } catch (const ModelNotFound&) {
-        if (onHost.empty() || onHost == name) {
-            throw;
-        }
-        model = catalog.model(onHost);
-    }
-    if (!model->note.empty()) {
-        deployment.findings.push_back(assumption("model-matched", "Judged as " + model->id, model->note));
-    }
-    return model;
-}
-
 /// --hf-overrides changes the config before vLLM reads anything from it.
 std::shared_ptr<const Model> overridden(std::shared_ptr<const Model> model, const Json& overrides) {
     if (!overrides.is_object() || overrides.empty()) {
@@ -122,24 +107,23 @@ std::shared_ptr<const Model> overridden(std::shared_ptr<const Model> model, cons
     config.merge_patch(overrides);
     Model changed = makeModel(model->id, model->source, config, "--hf-overrides");
     changed.folder = model->folder;
+    changed.likeness = model->likeness;
     return std::make_shared<const Model>(std::move(changed));
 }
 
 void findModels(const Setup& setup, const Catalog& catalog, Deployment& deployment) {
-    if (setup.model.empty() && !setup.modelConfig) {
-        throw InputError("The set-up names no model. Add one after `vllm serve`, or paste its config.json.");
-    }
     deployment.modelName = setup.model;
-    deployment.model = setup.modelConfig
+    deployment.model = setup.modelConfig && setup.judgedAs(setup.model).empty()
                            ? modelFromConfig(setup.model.empty() ? "pasted config" : setup.model, *setup.modelConfig)
-                           : findModel(setup.model, setup.modelOnHost, catalog, deployment);
+                           : lookUpModel(setup.model, ModelRole::Target, setup, catalog, deployment.findings);
     deployment.speculation = speculationAsWritten(deployment);
     const std::optional<DrafterSpec>& given = deployment.model->spec.drafter;
     if (given && given->format == DrafterFormat::Speculators && !given->verifier.empty()) {
         const std::shared_ptr<const Model> drafter = deployment.model;
         deployment.speculation = speculationOfDrafterAsModel(deployment);
         deployment.drafterName = setup.model;
-        deployment.model = findModel(drafter->spec.drafter.value_or(DrafterSpec{}).verifier, "", catalog, deployment);
+        deployment.model = lookUpModel(drafter->spec.drafter.value_or(DrafterSpec{}).verifier, ModelRole::Other, setup,
+                                       catalog, deployment.findings);
         deployment.findings.push_back(
             assumption("drafter-as-model", "The model is a drafter",
                        fmt::format("vLLM serves {}, which the drafter's config names, and drafts with {}.",
@@ -148,22 +132,32 @@ void findModels(const Setup& setup, const Catalog& catalog, Deployment& deployme
         const std::string name = loose::text(loose::member(deployment.speculation->config, "model"));
         if (namesCheckpoint(name, deployment.speculation->config)) {
             deployment.drafterName = name;
-            deployment.speculation->drafter = setup.drafterConfig
-                                                  ? modelFromConfig(name, *setup.drafterConfig)
-                                                  : findModel(name, setup.onHost(name), catalog, deployment);
+            deployment.speculation->drafter =
+                setup.drafterConfig ? modelFromConfig(name, *setup.drafterConfig)
+                                    : lookUpModel(name, ModelRole::Drafter, setup, catalog, deployment.findings);
         }
     }
     deployment.model = overridden(deployment.model, deployment.arg("hf-overrides"));
 }
 
-Deployment onRelease(Deployment deployment, const Setup& setup, const Catalog& catalog, const std::string& version) {
+Deployment onRelease(Deployment deployment, const Setup& setup, const Catalog& catalog, const std::string& version,
+                     IfModelUnknown ifUnknown) {
     deployment.release = catalog.release(version);
     if (const auto given = setup.packages.find("transformers"); given != setup.packages.end()) {
         deployment.transformers = given->second;
     } else if (deployment.transformers.empty()) {
         deployment.transformers = deployment.release->transformers;
     }
-    findModels(setup, catalog, deployment);
+    try {
+        findModels(setup, catalog, deployment);
+    } catch (const ModelNotFound& error) {
+        if (ifUnknown == IfModelUnknown::Throw) {
+            throw;
+        }
+        deployment.model = missingModel(error, setup, deployment.findings);
+        deployment.speculation = speculationAsWritten(deployment);
+        deployment.drafterName = setup.drafter();
+    }
     settleModel(deployment);
     settleSpeculation(deployment);
     settleScheduler(deployment);
@@ -187,11 +181,11 @@ std::string_view Deployment::variable(const std::string& name) const {
     return found == environment.end() ? std::string_view() : std::string_view(found->second);
 }
 
-Deployment resolve(const Setup& setup, const Catalog& catalog) {
+Deployment resolve(const Setup& setup, const Catalog& catalog, IfModelUnknown ifUnknown) {
     Deployment named;
     named.args = setup.args;
     named.environment = setup.environment;
-    named.offline = setup.offline();
+    named.offline = setup.offline;
     named.addsDeepGemm =
         !setup.container.image.empty() || setup.packages.contains("deep-gemm") || setup.packages.contains("deep_gemm");
     named.tensorParallel = countOr(named.arg("tensor-parallel-size"), 1);
@@ -202,9 +196,10 @@ Deployment resolve(const Setup& setup, const Catalog& catalog) {
     findGpu(setup, catalog, named);
     settleDevices(setup, named);
     if (!match.neighbour.empty()) {
-        named.neighbour = std::make_shared<const Deployment>(onRelease(named, setup, catalog, match.neighbour));
+        named.neighbour =
+            std::make_shared<const Deployment>(onRelease(named, setup, catalog, match.neighbour, ifUnknown));
     }
-    return onRelease(std::move(named), setup, catalog, match.version);
+    return onRelease(std::move(named), setup, catalog, match.version, ifUnknown);
 }
 
 }  // namespace headcheck

@@ -97,7 +97,10 @@ struct Deployment {
     std::string_view variable(const std::string& name) const;
 };
 
+/// GoOn gives a model of Likeness::Missing, with which only the flags are judged.
+enum class IfModelUnknown : std::uint8_t { Throw, GoOn };
+
 /// Throws InputError for a GPU or a version that cannot be made out, and ModelNotFound.
-Deployment resolve(const Setup& setup, const Catalog& catalog);
+Deployment resolve(const Setup& setup, const Catalog& catalog, IfModelUnknown ifUnknown = IfModelUnknown::Throw);
 
 }  // namespace headcheck

@@ -20,6 +20,11 @@ std::string_view nameOf(Severity severity);
 std::string_view nameOf(Evidence evidence);
 std::string_view nameOf(Outcome outcome);
 
+/// Higher is worse: it starts, it is unknown, it fails.
+constexpr int badnessOf(Outcome outcome) {
+    return outcome == Outcome::Fails ? 2 : outcome == Outcome::Unknown ? 1 : 0;
+}
+
 struct Finding {
     std::string id;  ///< Stable: "backend-refused".
     Severity severity = Severity::Blocker;
@@ -37,6 +42,7 @@ struct Finding {
     std::string source = {};                ///< The public address of a report.
     Place place = {};                       ///< Where the paste's reader saw the problem, if it did.
     bool leavesUnknown = false;             ///< With no blocker, the outcome is `unknown` because of it.
+    std::optional<Guess> guess = {};
 };
 
 }  // namespace headcheck

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "app/catalog/model.h"
+#include "app/verdict/guesses.h"
 #include "app/verdict/known_failures.h"
 #include "app/verdict/memory.h"
 #include "app/verdict/stages/stages.h"
@@ -14,25 +15,45 @@
 namespace headcheck {
 namespace {
 
-/// A blocker that rests on a guess is only a doubt.
-void softenGuesses(const Deployment& deployment, Verdict& verdict) {
-    constexpr std::array<std::string_view, 7> kOfTheFormat = {
-        "quantization-mismatch",     "quantization-dtype",          "no-int4-kernel",
-        "expert-scales-cut",         "expert-width-without-kernel", "tied-head",
-        "cache-type-with-checkpoint"};
-    const bool guessedFormat = !deployment.model->note.empty();
-    const bool guessedFlags = std::ranges::count(verdict.findings, "release-extrapolated", &Finding::id) > 0;
+/// A release after the last recorded one may have flags and names that the last lacks.
+void softenUnknownNames(Verdict& verdict) {
+    if (std::ranges::count(verdict.findings, "release-extrapolated", &Finding::id) == 0) {
+        return;
+    }
     for (Finding& finding : verdict.findings) {
-        const bool ofFormat = guessedFormat && std::ranges::count(kOfTheFormat, finding.id) > 0;
-        const bool ofFlags =
-            guessedFlags && (containsText(finding.error, "unrecognized arguments: -") ||
-                             containsText(finding.error, "invalid choice") || finding.id == "name-unknown");
-        if (finding.severity == Severity::Blocker && (ofFormat || ofFlags)) {
+        if (finding.severity == Severity::Blocker &&
+            (containsText(finding.error, "unrecognized arguments: -") ||
+             containsText(finding.error, "invalid choice") || finding.id == "name-unknown")) {
             finding.severity = Severity::Warning;
             finding.leavesUnknown = true;
-            finding.explanation +=
-                ofFormat ? " The checkpoint's format was guessed from its name: add its config.json to be sure."
-                         : " That holds for the recorded release, and may not for yours.";
+            finding.explanation += " That holds for the recorded release, and may not for yours.";
+        }
+    }
+}
+
+/// The checks of the config that hold for every model.
+void checkFlagsAlone(const Deployment& deployment, Verdict& verdict) {
+    constexpr std::array<std::string_view, 9> kForEveryModel = {"name-unknown",
+                                                                "value-out-of-range",
+                                                                "too-few-gpus",
+                                                                "v1-runner-removed",
+                                                                "backend-unknown",
+                                                                "backend-given-twice",
+                                                                "attention-config-invalid",
+                                                                "speculative-config-invalid",
+                                                                "lookup-range"};
+    Verdict all;
+    checkModelConfig(deployment, all);
+    if (deployment.speculation) {
+        checkDrafterConfig(deployment, *deployment.speculation, all);
+    }
+    checkEngineConfig(deployment, all);
+    const bool budgetGiven =
+        !deployment.arg("max-num-batched-tokens").is_null() && !deployment.arg("max-num-seqs").is_null();
+    for (Finding& finding : all.findings) {
+        if (std::ranges::count(kForEveryModel, finding.id) > 0 ||
+            (budgetGiven && finding.id == "budget-below-sequences")) {
+            verdict.add(std::move(finding));
         }
     }
 }
@@ -52,6 +73,12 @@ Verdict followStartUp(const Deployment& deployment) {
         conclude(deployment, verdict);
         return verdict;
     }
+    if (deployment.model->likeness == Likeness::Missing) {
+        checkFlagsAlone(deployment, verdict);
+        softenUnknownNames(verdict);
+        conclude(deployment, verdict);
+        return verdict;
+    }
     noteWhatIsNotModelled(deployment, verdict);
     checkModelConfig(deployment, verdict);
     if (deployment.speculation) {
@@ -62,7 +89,8 @@ Verdict followStartUp(const Deployment& deployment) {
     judgeMemory(deployment, verdict);
     warmUp(deployment, verdict);
     addKnownFailures(deployment, verdict);
-    softenGuesses(deployment, verdict);
+    softenUnknownNames(verdict);
+    weighStandIns(deployment, verdict);
     conclude(deployment, verdict);
     return verdict;
 }

@@ -7,7 +7,6 @@
 #include <cmath>
 #include <utility>
 
-#include "app/catalog/model_names.h"
 #include "app/setup/logged_setup.h"
 #include "app/setup/text/regex.h"
 #include "app/verdict/known_failures.h"
@@ -17,24 +16,6 @@
 
 namespace headcheck {
 namespace {
-
-/// A bare mount such as /model tells nothing, but the name under which it is served often does.
-Deployment resolveByAnyName(const Setup& setup, const Catalog& catalog) {
-    try {
-        return resolve(setup, catalog);
-    } catch (const ModelNotFound&) {
-        const Json& names = setup.arg("served-model-name");
-        const Json& first = names.is_array() && !names.empty() ? names.front() : names;
-        const std::string served = first.is_string() ? first.get<std::string>() : "";
-        if (isRepositoryId(setup.model) || matchModelName(setup.model, catalog.modelIds()) ||
-            !matchModelName(served, catalog.modelIds())) {
-            throw;
-        }
-        Setup guess = setup;
-        guess.modelOnHost = setup.model + "/" + served;
-        return resolve(guess, catalog);
-    }
-}
 
 /// The commonest GPU of the size that a log's figures add up to; empty if the one taken is of that size, or none is.
 std::string gpuThatFitsLog(const Deployment& logging, const Logged& logged, const Catalog& catalog) {
@@ -63,7 +44,7 @@ std::string gpuThatFitsLog(const Deployment& logging, const Logged& logged, cons
 /// A log names no GPU, but its figures tell how large it was.
 Deployment resolveOnLoggedGpu(Setup setup, const std::string& gpu, const Catalog& catalog) {
     setup.gpu = gpu;
-    Deployment deployment = resolveByAnyName(setup, catalog);
+    Deployment deployment = resolve(setup, catalog, IfModelUnknown::GoOn);
     deployment.findings.push_back(
         {.id = "gpu-assumed",
          .severity = Severity::Note,
@@ -75,7 +56,7 @@ Deployment resolveOnLoggedGpu(Setup setup, const std::string& gpu, const Catalog
     return deployment;
 }
 
-/// What can be said of an error without knowing the model, on a line of its own; or "".
+/// What can be said of an error without knowing the model.
 std::string causeWithoutModel(std::string_view error) {
     static constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kCauses{{
         {"is not valid for this configuration",
@@ -98,14 +79,14 @@ std::string causeWithoutModel(std::string_view error) {
          "--max-model-len is longer than the context that the model's config allows. Lower it."},
     }};
     if (const Finding* known = knownFailureIn(error)) {
-        return "\n" + known->explanation;
+        return known->explanation;
     }
     for (const auto& [signature, cause] : kCauses) {
         if (containsText(error, signature)) {
-            return "\n" + std::string(cause);
+            return std::string(cause);
         }
     }
-    return "";
+    return "Without the model's config, Headcheck cannot tell its cause.";
 }
 
 /// Some errors quote the setting that caused them. Whether the set-up now says otherwise.
@@ -154,11 +135,18 @@ bool hasLostItsCause(const std::string& error, const Setup& setup, const Deploym
 
 Deployment resolveWithLog(const Setup& setup, const Catalog& catalog) {
     const Logged& logged = setup.logged;
-    if (setup.model.empty() && !setup.modelConfig && !logged.error.empty()) {
-        throw InputError(fmt::format("The log names no model, so add the command that was run. It ends in: {}{}",
-                                     logged.error, causeWithoutModel(logged.error)));
+    Deployment deployment = resolve(setup, catalog, IfModelUnknown::GoOn);
+    if (deployment.model->likeness == Likeness::Missing) {
+        if (!logged.error.empty() && setup.changes.empty()) {
+            deployment.findings.push_back({.id = "logged-error",
+                                           .stage = Stage::Config,
+                                           .evidence = Evidence::Reported,
+                                           .title = "The log ends in an error",
+                                           .explanation = causeWithoutModel(logged.error),
+                                           .error = logged.error});
+        }
+        return deployment;
     }
-    Deployment deployment = resolveByAnyName(setup, catalog);
     if (logged.error.empty() && !logged.weightsGib && !logged.kvGib) {
         return deployment;
     }
@@ -170,7 +158,7 @@ Deployment resolveWithLog(const Setup& setup, const Catalog& catalog) {
     const bool sameMachine = then.model == setup.model && then.gpu == setup.gpu;
     if (setup.gpu.empty()) {
         const std::string gpu =
-            gpuThatFitsLog(unchanged ? deployment : resolveByAnyName(then, catalog), logged, catalog);
+            gpuThatFitsLog(unchanged ? deployment : resolve(then, catalog, IfModelUnknown::GoOn), logged, catalog);
         if (!gpu.empty()) {
             deployment = resolveOnLoggedGpu(setup, gpu, catalog);
             then.gpu = gpu;
@@ -179,7 +167,7 @@ Deployment resolveWithLog(const Setup& setup, const Catalog& catalog) {
     if (unchanged) {
         deployment.log = std::make_shared<const PastedLog>(readPastedLog(deployment, logged));
     } else if (sameMachine) {
-        PastedLog log = readPastedLog(resolveByAnyName(then, catalog), logged);
+        PastedLog log = readPastedLog(resolve(then, catalog, IfModelUnknown::GoOn), logged);
         log.error.clear();
         log.cacheBytes.reset();
         deployment.log = std::make_shared<const PastedLog>(std::move(log));

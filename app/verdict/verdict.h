@@ -53,7 +53,9 @@ struct LayerVerdict {
 
 struct Verdict {
     Outcome outcome = Outcome::Starts;
-    std::string headline;           ///< One sentence.
+    std::string headline;  ///< One sentence.
+    /// With an unknown outcome: "guess", "memory" or a finding's id, each once.
+    std::vector<std::string> unknownBecause;
     std::vector<Finding> findings;  ///< In the order in which vLLM would meet them.
     std::vector<LayerVerdict> layers;
     std::optional<MemoryPlan> memory;

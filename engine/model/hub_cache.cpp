@@ -12,7 +12,7 @@ namespace headcheck {
 namespace {
 
 std::string hubHome() {
-    return hubVariable("HF_HOME", userFolder("XDG_CACHE_HOME", ".cache") / "huggingface");
+    return withHomeExpanded(hubVariable("HF_HOME", userFolder("XDG_CACHE_HOME", ".cache") / "huggingface"));
 }
 
 std::string firstLineOf(const std::filesystem::path& path) {
@@ -25,7 +25,7 @@ std::string firstLineOf(const std::filesystem::path& path) {
 }
 
 std::filesystem::path hubCacheFolder() {
-    return hubVariable("HF_HUB_CACHE", hubVariable("HUGGINGFACE_HUB_CACHE", hubHome() + "/hub"));
+    return withHomeExpanded(hubVariable("HF_HUB_CACHE", hubVariable("HUGGINGFACE_HUB_CACHE", hubHome() + "/hub")));
 }
 
 }  // namespace
@@ -37,22 +37,27 @@ std::string hubVariable(const char* name, std::string fallback) {
 
 std::string hubToken() {
     const std::string token = hubVariable("HF_TOKEN", hubVariable("HUGGING_FACE_HUB_TOKEN"));
-    return token.empty() ? firstLineOf(hubVariable("HF_TOKEN_PATH", hubHome() + "/token"))
+    return token.empty() ? firstLineOf(withHomeExpanded(hubVariable("HF_TOKEN_PATH", hubHome() + "/token")))
                          : std::string(trimmed(splitAt(token, '\n').front()));
 }
 
-std::optional<std::filesystem::path> findInHubCache(std::string_view id) {
-    const std::filesystem::path repository = hubCacheFolder() / ("models--" + replaceAll(id, "/", "--"));
+std::optional<std::filesystem::path> findInHubCache(std::string_view id, const std::string& revision,
+                                                    const std::filesystem::path& cache) {
+    const std::filesystem::path repository =
+        (cache.empty() ? hubCacheFolder() : cache) / ("models--" + replaceAll(id, "/", "--"));
+    const std::string commit =
+        containsText(revision, "..") || revision.starts_with('/') ? "" : firstLineOf(repository / "refs" / revision);
     std::error_code ignored;
-    const std::string main = firstLineOf(repository / "refs" / "main");
-    std::optional<std::filesystem::path> found;
+    std::vector<std::filesystem::path> snapshots;
     for (const auto& snapshot : std::filesystem::directory_iterator(repository / "snapshots", ignored)) {
-        if (std::filesystem::exists(snapshot.path() / "config.json", ignored) &&
-            (!found || snapshot.path().filename() == main)) {
-            found = snapshot.path();
+        if (std::filesystem::exists(snapshot.path() / "config.json", ignored)) {
+            if (snapshot.path().filename() == (commit.empty() ? revision : commit)) {
+                return snapshot.path();
+            }
+            snapshots.push_back(snapshot.path());
         }
     }
-    return found;
+    return revision == "main" && snapshots.size() == 1 ? std::optional(snapshots[0]) : std::nullopt;
 }
 
 std::vector<std::string> idsInHubCache() {

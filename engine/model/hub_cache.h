@@ -16,8 +16,10 @@ std::string hubVariable(const char* name, std::string fallback = "");
 /// HF_TOKEN, or the one that `hf auth login` stored; empty if there is none.
 std::string hubToken();
 
-/// The snapshot of a repository in the Hugging Face cache that holds a config.json: that of `main`, if it does.
-std::optional<std::filesystem::path> findInHubCache(std::string_view id);
+/// The snapshot of a branch, a tag or a commit that holds a config.json, in `cache` or else in this machine's Hugging
+/// Face cache. For `main`, a repository's only snapshot will do.
+std::optional<std::filesystem::path> findInHubCache(std::string_view id, const std::string& revision = "main",
+                                                    const std::filesystem::path& cache = {});
 
 /// The repositories of models in the cache, as "org/name", sorted.
 std::vector<std::string> idsInHubCache();

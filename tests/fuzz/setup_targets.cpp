@@ -2,8 +2,8 @@
 
 #include "app/setup/edit.h"
 #include "app/setup/read.h"
+#include "app/setup/redaction.h"
 #include "app/setup/saved.h"
-#include "app/setup/secrets.h"
 #include "app/setup/write.h"
 #include "app/verdict/check.h"
 #include "engine/model/quantized_modules.h"

@@ -213,14 +213,14 @@ private slots:
         driver_->paste("vllm serve $MODEL --max-model-len 2048");
         VERIFY_CONTAINS(driver_->said("Verdict"), "MODEL has no value");
         VERIFY_CONTAINS(driver_->window.windowTitle().toStdString(), "pasted text");
-        QCOMPARE(shown("Backend"), "");
+        QVERIFY(driver_->lookFor("Choice for MODEL") != nullptr);
     }
 
     void aControlOrAConfigMendsWhatCannotBeJudged() {
         driver_->paste("# headcheck: --gpu Voodoo\nvllm serve nobody/nothing");
         QVERIFY2(!qtText(driver_->said("Verdict")).contains("--"), driver_->said("Verdict").c_str());
         driver_->choose("GPU", "RTX 4090");
-        VERIFY_CONTAINS(driver_->said("Verdict"), "drop its folder or its config.json here");
+        VERIFY_CONTAINS(driver_->said("Guess"), "Drop its folder or its config.json here");
         drop(qtText((resourceDir() / "demo/target/config.json").string()));
         QCOMPARE(shown("Model"), "nothing");
         VERIFY_CONTAINS(driver_->said("Layers"), "5 layers");

@@ -105,6 +105,18 @@ private slots:
             }
         }
         QCOMPARE(publicText("/data/home/models and /rootfs"), "/data/home/models and /rootfs");
+        QCOMPARE(publicText("/mnt/zfs/home/ops/m, /mnt/c/Users/ops/m, ~ops/m and /a:/home/ops/m"),
+                 "~/m, ~/m, ~/m and /a:~/m");
+    }
+
+    void namesNoHost() {
+        QCOMPARE(publicText("--host gpu7 --master-addr=10.0.0.5 --otlp-traces-endpoint grpc://otel:4317"),
+                 "--host <host> --master-addr=<host> --otlp-traces-endpoint grpc://<host>:4317");
+        QCOMPARE(publicText(R"({"kv_ip": "node3"} registry.corp.example.com/ml/vllm:v0.30.0 refused by gpu7:29500)"),
+                 R"({"kv_ip": "<host>"} <host>/ml/vllm:v0.30.0 refused by <host>:29500)");
+        const QString harmless =
+            "--host 0.0.0.0 vllm/vllm-openai:v0.30.0 https://github.com/vllm-project 0.19.1 core.py:1108";
+        QCOMPARE(publicText(harmless), harmless);
     }
 
     void oneClickCopiesTheImage() {

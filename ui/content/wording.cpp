@@ -40,9 +40,8 @@ QString inWindowTerms(std::string_view message) {
     constexpr std::pair<const char*, const char*> kTerms[] = {
         {"Name one with --gpu", "Choose one under GPUs"},
         {"See `headcheck list gpus`, or give a profile with --gpu FILE.json", "Choose one under GPUs"},
-        {"give its config.json as one more file, or its folder with --models",
-         "drop its folder or its config.json here"},
-        {"--service picks", "the Service box picks"},
+        {"Give its config.json as one more file, its folder with --models, or a like model with --model-as",
+         "Drop its folder or its config.json here, or name a like model under As read"},
         {"with --python", "in the Python field"},
         {" --timeout allows more.", ""}};
     QString text = qtText(message);

@@ -1,13 +1,8 @@
 #include "ui/report/report.h"
 
-#include <QDir>
-#include <QRegularExpression>
-
 #include "app/catalog/release.h"
 #include "app/setup/diff.h"
-#include "app/setup/secrets.h"
 #include "engine/support/installation.h"
-#include "engine/support/text.h"
 #include "ui/content/matrix_content.h"
 #include "ui/content/memory_content.h"
 #include "ui/content/run_content.h"
@@ -17,7 +12,6 @@
 namespace headcheck::ui {
 namespace {
 
-constexpr qsizetype kLongestText = 4000;
 constexpr int kMostFindings = 8;
 
 template <typename... Texts>
@@ -147,19 +141,6 @@ void addKernels(Report& report, const KernelRecord& record, const Check& check) 
 }
 
 }  // namespace
-
-QString publicText(const QString& text) {
-    static const QRegularExpression homes(
-        R"((?<![\w.~])(?:/(?:home|Users)/[^/\s'":,]+|/root(?![\w.-])|[A-Za-z]:[\\/]+Users[\\/]+[^\\/\s'"]+))");
-    static const QRegularExpression unprintable(
-        "[\\x{80}-\\x{9F}\\x{202A}-\\x{202E}\\x{2066}-\\x{2069}\\x{FFFE}\\x{FFFF}]");
-    QString shown = qtText(printable(redacted(text.toStdString())));
-    if (const QString home = QDir::homePath(); home.size() > 1) {
-        shown.replace(QRegularExpression("(?<![\\w.~])" + QRegularExpression::escape(home) + "(?![\\w.-])"), "~");
-    }
-    shown.replace(homes, "~").replace(unprintable, QString(QChar::ReplacementCharacter)).replace('\t', "    ");
-    return shown.size() > kLongestText ? shown.left(kLongestText) + "…" : shown;
-}
 
 Report reportOf(const Check& check, const Records& records, const QDate& date) {
     const Deployment& deployment = check.deployment;

@@ -1,5 +1,9 @@
 #include "ui/window/checker.h"
 
+#include <algorithm>
+
+#include "app/catalog/hub.h"
+#include "app/catalog/model_names.h"
 #include "app/setup/read.h"
 #include "ui/content/wording.h"
 
@@ -18,11 +22,28 @@ CatalogOptions withoutLocalVllm(CatalogOptions options) {
     return options;
 }
 
+std::vector<std::string> namesToLookUp(const Setup& setup) {
+    const Json& config = setup.arg("hf-config-path");
+    std::vector<std::string> names{config.is_string() ? config.get<std::string>() : setup.model, setup.drafter()};
+    for (std::string& name : names) {
+        name = setup.judgedAs(name).empty() ? name : setup.judgedAs(name);
+    }
+    return names;
+}
+
+LaunchOutcome outcomeOfLaunch(const Setup& setup, const Catalog& catalog) try {
+    const Verdict verdict = check(setup, catalog, WithFixes::No).verdict;
+    return {setup.service, verdict.outcome, verdict.headline};
+} catch (const InputError& error) {
+    return {setup.service, Outcome::Unknown, error.what()};
+}
+
 }  // namespace
 
 struct Checker::Answer {
     std::shared_ptr<const Catalog> catalog;
     std::shared_ptr<const Check> check;
+    std::vector<LaunchOutcome> launches;
     std::string problem;
     /// A model that only the hub can know.
     std::string missing;
@@ -30,9 +51,7 @@ struct Checker::Answer {
 
 Checker::Catalogs::Catalogs(const CatalogOptions& options)
     : local(std::make_shared<Catalog>(withoutHub(options))),
-      online(options.offline || qEnvironmentVariableIntValue("HF_HUB_OFFLINE") != 0
-                 ? local
-                 : std::make_shared<Catalog>(options)) {}
+      online(options.offline || hubIsOffline() ? local : std::make_shared<Catalog>(options)) {}
 
 Checker::Checker(const CatalogOptions& options)
     : catalogs_{Catalogs(options), Catalogs(withoutLocalVllm(options))}, used_(localCatalog()) {
@@ -70,17 +89,29 @@ void Checker::run(bool askHub) {
         const auto& [local, online, fetched] = catalogs;
         Answer answer{askHub ? online : local};
         try {
-            const Setup setup = readSetup(input, local->flagSource());
+            Setup setup = readSetup(input, local->flagSource());
+            const std::vector<Setup> all = setup.services.size() > 1
+                                               ? readSetups(input, local->flagSource(), Among::AllServices)
+                                               : std::vector{setup};
             bool wasFetched = false;
-            for (const std::string& name : {setup.model, setup.drafter()}) {
-                wasFetched = wasFetched || fetched.contains(name);
-                if (!askHub && local != online && !name.empty() && !name.starts_with('/') && !fetched.contains(name) &&
-                    !local->knownModel(name)) {
-                    answer.missing = name;
+            for (const Setup& each : all) {
+                for (const std::string& name : namesToLookUp(each)) {
+                    wasFetched = wasFetched || fetched.contains(name);
+                    const bool here = local->knownModel(name) && each.arg("revision").is_null();
+                    if (!askHub && local != online && isRepositoryId(name) && !fetched.contains(name) && !here) {
+                        answer.missing = name;
+                    }
                 }
             }
             if (wasFetched && answer.missing.empty()) {
                 answer.catalog = online;
+            }
+            for (const Setup& each : all.size() > 1 ? all : std::vector<Setup>()) {
+                answer.launches.push_back(outcomeOfLaunch(each, *answer.catalog));
+            }
+            if (all.size() > 1 && !setup.serviceWasChosen()) {
+                const auto badness = [](const LaunchOutcome& launch) { return badnessOf(launch.outcome); };
+                setup = all[std::ranges::max_element(answer.launches, {}, badness) - answer.launches.begin()];
             }
             answer.check = std::make_shared<Check>(headcheck::check(setup, *answer.catalog, WithFixes::No));
         } catch (const std::exception& error) {
@@ -93,6 +124,7 @@ void Checker::run(bool askHub) {
 void Checker::accept(const Answer& answer) {
     used_ = answer.catalog;
     check_ = answer.check;
+    launches_ = answer.launches;
     problem_ = inWindowTerms(answer.problem);
     missing_ = qtText(answer.missing);
     hasFixes_ = false;
@@ -103,11 +135,11 @@ void Checker::accept(const Answer& answer) {
     if (check_) {
         const Deployment& deployment = check_->deployment;
         if (deployment.model && deployment.model->source == ModelSource::Hub) {
-            catalogs_[remote_].fetched.insert(check_->setup.model);
+            catalogs_[remote_].fetched.insert(deployment.model->id);
         }
         if (const auto& drafting = deployment.speculation;
             drafting && drafting->drafter && drafting->drafter->source == ModelSource::Hub) {
-            catalogs_[remote_].fetched.insert(check_->setup.drafter());
+            catalogs_[remote_].fetched.insert(drafting->drafter->id);
         }
         searchFixes();
     }

@@ -12,6 +12,12 @@
 
 namespace headcheck::ui {
 
+struct LaunchOutcome {
+    std::string service;
+    Outcome outcome = Outcome::Unknown;
+    std::string headline;
+};
+
 /// Checks a set-up off the window's thread. The verdict comes first and the fixes after it. The hub is asked only once
 /// typing has paused, so that it never sees half a name.
 class Checker : public QObject {
@@ -31,6 +37,8 @@ public:
     /// Null if the set-up cannot be read; then problem() says why.
     const std::shared_ptr<const Check>& check() const { return check_; }
     const QString& problem() const { return problem_; }
+    /// Of every launch in the text. check() is for the chosen one, or else the worst.
+    const std::vector<LaunchOutcome>& launches() const { return launches_; }
     bool hasFixes() const { return hasFixes_; }
 
     /// Never waits for the hub.
@@ -64,6 +72,7 @@ private:
     std::shared_ptr<const Catalog> used_;
     Input input_;
     std::shared_ptr<const Check> check_;
+    std::vector<LaunchOutcome> launches_;
     QString problem_;
     QString missing_;
     bool hasFixes_ = false;

@@ -55,6 +55,11 @@ MainWindow::MainWindow(Appearance& appearance, const CatalogOptions& options)
             [this](const QString& name) { say("Asking the hub for the config of " + name + "…"); });
     connect(examples_, &QMenu::aboutToShow, this, [this] { files_.fillExamples(*examples_); });
     connect(panel_->editor(), &SetupEditor::received, this, [this](const QMimeData* data) { files_.receive(*data); });
+    connect(panel_->widenButton(), &QPushButton::toggled, this, [this](bool wide) {
+        narrowWidth_ = wide ? panel_->width() : narrowWidth_;
+        const int panel = wide ? std::max(width() / 2, narrowWidth_) : narrowWidth_;
+        splitter_->setSizes({panel, width() - panel});
+    });
     connect(workspace_->advice(), &AdvicePane::placeAsked, panel_, &SetupPanel::goTo);
     connect(workspace_->advice(), &AdvicePane::copyCommandAsked, exports_.copyCommand(), &QAction::trigger);
     connect(workspace_->verdict()->confirmButton(), &QPushButton::clicked, this, &MainWindow::confirm);
@@ -246,7 +251,7 @@ void MainWindow::closeEvent(QCloseEvent* event) {
     QSettings stored;
     stored.setValue(settings::kFormatKey, settings::kFormat);
     stored.setValue(settings::kGeometry, saveGeometry());
-    stored.setValue(settings::kPanelWidth, panel_->width());
+    stored.setValue(settings::kPanelWidth, panel_->widenButton()->isChecked() ? narrowWidth_ : panel_->width());
     stored.setValue(settings::kAdviceHeight, workspace_->adviceHeight());
     stored.setValue(settings::kPage, workspace_->tab());
     event->accept();

@@ -53,6 +53,7 @@ private:
     QSplitter* splitter_;
     ElidedLabel* name_;
     QTimer saying_;
+    int narrowWidth_ = 0;  ///< Of the panel, while the text is widened.
 };
 
 }  // namespace headcheck::ui

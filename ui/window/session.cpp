@@ -87,8 +87,8 @@ bool Session::midTyping() const {
 
 void Session::apply(const std::vector<Change>& changes, const QString& title, bool continuous) {
     try {
-        edit(editedInput(applyChanges(readSetup(input_, checker_.localCatalog()->flagSource()), changes)), title,
-             continuous);
+        edit(editedInput(applyChanges(readSetup(inputOfShownLaunch(), checker_.localCatalog()->flagSource()), changes)),
+             title, continuous);
     } catch (const InputError& error) {
         emit said("Not changed: " + inWindowTerms(error.what()));
         checker_.start(input_);  // Puts the control back.
@@ -96,6 +96,7 @@ void Session::apply(const std::vector<Change>& changes, const QString& title, bo
 }
 
 void Session::take(std::vector<Source> sources, bool alwaysAdd) {
+    std::ranges::transform(sources, sources.begin(), withLinesUnfolded);
     Input alone{std::move(sources)};
     Input sum = input_;
     sum.sources.insert(sum.sources.end(), alone.sources.begin(), alone.sources.end());
@@ -103,7 +104,9 @@ void Session::take(std::vector<Source> sources, bool alwaysAdd) {
     if (!adds && !blank()) {
         const std::optional<Setup> own = read(alone);
         // A config.json or the end of a log completes a set-up that cannot be judged, and replaces one that can.
-        adds = own ? own->form == Form::None && check() == nullptr : holdsNoLaunch(alone);
+        adds = own ? own->form == Form::None &&
+                         (check() == nullptr || check()->deployment.model->likeness != Likeness::Itself)
+                   : holdsNoLaunch(alone);
         const std::optional<Setup> before = adds && !own ? read(input_) : std::nullopt;
         if (const auto after = before ? read(sum) : std::nullopt;
             after && learnedFrom(*after) == learnedFrom(*before)) {
@@ -120,8 +123,23 @@ void Session::take(std::vector<Source> sources, bool alwaysAdd) {
     }
 }
 
-void Session::chooseModel(const std::string& name) {
+void Session::chooseService(const std::string& name) {
     Input input = input_;
+    input.overrides.service = name;
+    edit(std::move(input), "choosing a service");
+}
+
+Input Session::inputOfShownLaunch() const {
+    Input input = input_;
+    if (const Check* shown = check();
+        shown != nullptr && shown->setup.services.size() > 1 && !shown->setup.serviceWasChosen()) {
+        input.overrides.service = shown->setup.service;
+    }
+    return input;
+}
+
+void Session::chooseModel(const std::string& name) {
+    Input input = inputOfShownLaunch();
     // The config of the model before would describe this one too.
     std::erase_if(input.sources, [this](const Source& source) {
         const std::optional<Setup> alone = trimmed(source.bytes).starts_with('{') ? read({{source}}) : std::nullopt;

@@ -26,7 +26,7 @@ public:
     /// Whether the last edit was typed, so that a text that cannot be read is likely half written.
     bool midTyping() const;
     /// Nothing if the text cannot be read. Its model need not be known.
-    std::optional<Setup> readableSetup() const { return read(input_); }
+    std::optional<Setup> readableSetup() const { return read(inputOfShownLaunch()); }
     const Checker& checker() const { return checker_; }
     /// Null while there is no verdict.
     const Check* check() const { return checker_.check().get(); }
@@ -41,6 +41,7 @@ public:
     /// Texts that hold a launch replace the set-up; others, such as nvidia-smi's table, add to it.
     void take(std::vector<Source> sources, bool alwaysAdd = false);
 
+    void chooseService(const std::string& name);
     /// Names another model, or writes a launch for it where there is no text.
     void chooseModel(const std::string& name);
 
@@ -77,6 +78,8 @@ signals:
 private:
     class Edit;
 
+    /// The input, with the launch that the check is for named, where there are several.
+    Input inputOfShownLaunch() const;
     std::optional<Setup> read(const Input& input) const;
     bool holdsNoLaunch(const Input& input) const;
     void addHostConfig(Input& input, const std::string& model) const;

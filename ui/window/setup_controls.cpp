@@ -89,11 +89,7 @@ SetupControls::SetupControls(Session& session) : session_(session), form_(new QF
     addRow("Sequences", sequences_ = makeSlider("Sequences", "max-num-seqs"));
     addRow("Utilization", utilization_ = makeSlider("Utilization", "gpu-memory-utilization"));
     form_->setRowVisible(service_, false);
-    connect(service_, &QComboBox::activated, this, [this] {
-        Input input = session_.input();
-        input.overrides.service = service_->value().toStdString();
-        session_.edit(std::move(input), "choosing a service");
-    });
+    connect(service_, &QComboBox::activated, this, [this] { session_.chooseService(service_->value().toStdString()); });
     connect(&session.checker(), &Checker::checked, this, &SetupControls::showCheck);
     connect(&session, &Session::machineChanged, this, &SetupControls::showCheck);
 }
@@ -236,8 +232,8 @@ Entries SetupControls::modelEntries() const {
 void SetupControls::showNames(const Check& check) {
     const Deployment& deployment = check.deployment;
     Entries services;
-    for (const std::string& service : check.setup.services) {
-        services.push_back({qtText(service), qtText(service)});
+    for (const LaunchOutcome& launch : session_.checker().launches()) {
+        services.push_back({qtText(launch.service) + " · " + qtText(nameOf(launch.outcome)), qtText(launch.service)});
     }
     service_->setEntries(services, qtText(check.setup.service));
     if (service_->isHidden() == (services.size() > 1)) {

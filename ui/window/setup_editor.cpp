@@ -14,7 +14,7 @@
 namespace headcheck::ui {
 namespace {
 
-constexpr int kGutter = 14;
+constexpr int kMarkWidth = 15;
 /// A longer text is a log, which colours would only slow down.
 constexpr qsizetype kMostColoured = 40000;
 
@@ -48,13 +48,19 @@ SetupEditor::SetupEditor() {
     setTabChangesFocus(true);
     setWordWrapMode(QTextOption::WrapAnywhere);
     setPlaceholderText("Paste a vllm serve or docker run line, a compose or Kubernetes file, or a crash log.");
-    setViewportMargins(kGutter, 0, 0, 0);
+    fitGutter();
+    connect(this, &QPlainTextEdit::blockCountChanged, this, &SetupEditor::fitGutter);
     connect(document(), &QTextDocument::contentsChange, this, [this](int /*at*/, int removed, int added) {
         if (!showing_ && removed + added > 0) {
             emit typed(text());
         }
     });
-    connect(this, &QPlainTextEdit::updateRequest, this, [this] { QWidget::update(0, 0, kGutter + 4, height()); });
+    connect(this, &QPlainTextEdit::updateRequest, this, [this] { QWidget::update(0, 0, viewport()->x(), height()); });
+}
+
+void SetupEditor::fitGutter() {
+    const QString widest(std::max<qsizetype>(QString::number(blockCount()).size(), 2), '0');
+    setViewportMargins(kMarkWidth + static_cast<int>(textWidth(codeFont(10), widest)) + 1, 0, 0, 0);
 }
 
 QString SetupEditor::text() const {
@@ -128,8 +134,16 @@ bool SetupEditor::event(QEvent* event) {
             const QRectF box = boxOfLine(line).translated(0, viewport()->y());
             if (!box.isEmpty()) {
                 painter.fillRect(QRectF(1, box.top(), viewport()->x(), box.height()), theme()[mark.tone].wash);
-                drawMark(painter, {5, box.top() + 2, 11, 11}, markOf(mark.tone), theme()[mark.tone].ink);
+                drawMark(painter, {4, box.top() + 2, 11, 11}, markOf(mark.tone), theme()[mark.tone].ink);
             }
+        }
+        for (int line = firstVisibleBlock().blockNumber() + 1; !document()->isEmpty(); ++line) {
+            const QRectF box = boxOfLine(line).translated(0, viewport()->y());
+            if (box.isEmpty() || box.top() > height()) {
+                break;
+            }
+            drawLine(painter, {0, box.top(), viewport()->x() - 1.0, lineHeight(font())}, QString::number(line),
+                     codeFont(10), theme().muted, Qt::AlignRight);
         }
     }
     return handled;

@@ -48,6 +48,7 @@ protected:
 private:
     class Highlighter;
 
+    void fitGutter();
     /// In the viewport; empty for a line far out of view.
     QRectF boxOfLine(int line) const;
 

@@ -15,12 +15,14 @@ SetupPanel::SetupPanel(Session& session, QMenu* examples)
       form_(new ElidedLabel),
       sourceRow_(new QWidget),
       sources_(new Combo("Text shown")),
-      editor_(new SetupEditor) {
+      editor_(new SetupEditor),
+      widen_(makeButton("Widen", ButtonLook::Quiet)) {
     setProperty("look", "side");
     setMinimumWidth(290);
     QHBoxLayout* top = makeRow(nullptr, 8);
     top->addWidget(makeLabel("SET-UP", TextLook::Caption));
     top->addWidget(form_, 1);
+    top->addWidget(widen_);
     top->addWidget(makeMenuButton("Examples", examples, ButtonLook::Quiet));
     QPushButton* drop = makeMarkButton(Mark::Cross, "Take this text out of the set-up");
     QHBoxLayout* sources = makeRow(sourceRow_, 4);
@@ -34,7 +36,8 @@ SetupPanel::SetupPanel(Session& session, QMenu* examples)
     column->addWidget(sourceRow_);
     column->addWidget(editor_, 1);
     column->addSpacing(3);
-    column->addWidget(new SetupControls(session));
+    auto* controls = new SetupControls(session);
+    column->addWidget(controls);
     editor_->setMinimumHeight(140);
     editor_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
     makeColumn(this, 0)->addWidget(makeScrolling(content));
@@ -42,8 +45,18 @@ SetupPanel::SetupPanel(Session& session, QMenu* examples)
     connect(&session, &Session::inputChanged, this, &SetupPanel::showInput);
     connect(&session.checker(), &Checker::checked, this, &SetupPanel::showMarks);
     connect(&session.checker(), &Checker::checked, this, &SetupPanel::revealLaunch);
+    widen_->setCheckable(true);
+    widen_->setAccessibleName("Widen the text");
+    widen_->setToolTip("Gives the text half of the window, and the room of the controls");
+    connect(widen_, &QPushButton::toggled, this, [this, controls](bool wide) {
+        widen_->setText(wide ? "Narrow" : "Widen");
+        controls->setVisible(!wide);
+    });
     connect(editor_, &SetupEditor::typed, this, &SetupPanel::type);
-    connect(sources_, &QComboBox::activated, this, &SetupPanel::showSource);
+    connect(sources_, &QComboBox::activated, this, [this] {
+        showSource();
+        fresh_ = false;
+    });
     connect(drop, &QPushButton::clicked, this, [this] {
         Input input = session_.input();
         input.sources.erase(input.sources.begin() + sources_->currentIndex());
@@ -102,16 +115,21 @@ void SetupPanel::showMarks() {
 // In a log or a bug report, what matters is far down.
 void SetupPanel::revealLaunch() {
     const Check* check = session_.check();
-    if (!std::exchange(fresh_, false) || check == nullptr) {
+    const bool another = check != nullptr && std::exchange(service_, check->setup.service) != check->setup.service;
+    if (check == nullptr || !(std::exchange(fresh_, false) || (another && !session_.midTyping()))) {
         return;
     }
-    const auto& marks = editor_->marks();
-    const auto blocker = std::ranges::find(marks, Tone::Bad, [](const auto& mark) { return mark.second.tone; });
-    if (blocker != marks.end()) {
-        editor_->revealLine(blocker->first);
-    } else if (const Place model = check->setup.placeOfFlag("model");
-               model && model.source == sources_->currentIndex()) {
-        editor_->revealLine(model.line);
+    const Finding* blocker = check->verdict.firstBlocker();
+    Place place = blocker != nullptr ? placeOf(*blocker, check->setup) : Place();
+    place = place ? place : check->setup.placeOfFlag("model");
+    place = place ? place : check->setup.placeOfLaunch();
+    if (place && place.source != sources_->currentIndex()) {
+        sources_->setCurrentIndex(place.source);
+        showSource();
+        fresh_ = false;
+    }
+    if (place) {
+        editor_->revealLine(place.line);
     }
 }
 

@@ -14,6 +14,7 @@ public:
     SetupPanel(Session& session, QMenu* examples);
 
     SetupEditor* editor() const { return editor_; }
+    QPushButton* widenButton() const { return widen_; }
     void goTo(const Place& place);
 
 private:
@@ -28,7 +29,9 @@ private:
     QWidget* sourceRow_;
     Combo* sources_;
     SetupEditor* editor_;
+    QPushButton* widen_;
     std::size_t sourceCount_ = 0;
+    std::string service_;  ///< The launch that was last scrolled to.
     bool typing_ = false;
     /// The text is new, and its check has not come yet.
     bool fresh_ = false;

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "ui/window/live/live_page.h"
+#include "ui/window/pages/as_read_page.h"
 #include "ui/window/pages/backends_page.h"
 #include "ui/window/pages/compare_page.h"
 #include "ui/window/pages/memory_page.h"
@@ -88,8 +89,12 @@ PageView* Workspace::makePage(int tab) {
         return new ReleasesPage(session_);
     case Live:
         return new LivePage(session_, engine_);
-    default:
+    case Compare:
         return new ComparePage(session_);
+    default:
+        auto* page = new AsReadPage(session_);
+        connect(page, &AsReadPage::placeAsked, advice_, &AdvicePane::placeAsked);
+        return page;
     }
 }
 
@@ -113,9 +118,16 @@ void Workspace::arrange() {
     if (check == nullptr && session_.checker().problem().isEmpty()) {
         return;
     }
-    PageView*& page = pages_.at(tab());
+    const auto guesses = check == nullptr ? 0 : std::ranges::count_if(check->verdict.findings, [](const Finding& each) {
+        return each.guess && each.severity != Severity::Note;
+    });
+    tabs_->setTabText(AsRead, kTabTitles[AsRead] + (guesses > 0 ? QString(" (%1)").arg(guesses) : QString()));
+    // Without the model's config there is no matrix and no memory, and the way on is to name it.
+    const bool missing = check != nullptr && check->deployment.model->likeness == Likeness::Missing;
+    const int shown = missing && (tab() == Backends || tab() == Memory) ? AsRead : tab();
+    PageView*& page = pages_.at(shown);
     if (page == nullptr) {
-        stack_->addWidget(page = makePage(tab()));
+        stack_->addWidget(page = makePage(shown));
     }
     // A run goes on, and stays in view, while its set-up is being retyped. Any other page fades until the text reads
     // again.
@@ -129,7 +141,7 @@ void Workspace::arrange() {
                                           : "Add what is missing, or bring another set-up");
     stack_->setCurrentWidget(check != nullptr || running ? page : start_);
     advice_->setVisible(check != nullptr);
-    sizeAdvice(check != nullptr && check->verdict.outcome == Outcome::Starts);
+    sizeAdvice(*page, check != nullptr && check->verdict.outcome == Outcome::Starts);
 }
 
 void Workspace::setStale(bool stale) {
@@ -145,10 +157,10 @@ void Workspace::setStale(bool stale) {
 }
 
 // The matrix gives way to the findings only where there is something to mend.
-void Workspace::sizeAdvice(bool starts) {
+void Workspace::sizeAdvice(const PageView& page, bool starts) {
     constexpr int kRoomForBoth = 790;
     constexpr int kLeastAdvice = 150;
-    const int forPage = pages_.at(tab())->wantedHeight();
+    const int forPage = page.wantedHeight();
     const int room = height() - verdict_->height() - tabs_->sizeHint().height() - 44;
     const bool cramped = tab() == Backends ? starts && room - forPage < kLeastAdvice : height() < kRoomForBoth;
     advice_->setFolded(folds_.at(tab()).value_or(tab() == Live || cramped));

@@ -17,8 +17,8 @@ class PageView;
 /// The right side of the window: the verdict, the pages, and the findings and fixes.
 class Workspace : public QWidget {
 public:
-    enum Tab { Backends, Memory, Releases, Live, Compare };
-    static constexpr std::array kTabTitles{"Backends", "Memory", "Releases", "Live run", "Compare"};
+    enum Tab { Backends, Memory, Releases, Live, Compare, AsRead };
+    static constexpr std::array kTabTitles{"Backends", "Memory", "Releases", "Live run", "Compare", "As read"};
 
     /// `starters` are offered while there is no verdict.
     Workspace(Session& session, EngineLink& engine, const QList<QPushButton*>& starters);
@@ -42,7 +42,7 @@ private:
     PageView* makePage(int tab);
     void setStale(bool stale);
     void arrange();
-    void sizeAdvice(bool starts);
+    void sizeAdvice(const PageView& page, bool starts);
 
     Session& session_;
     EngineLink& engine_;

@@ -159,20 +159,6 @@ Problem replacedByDotted(const Flag& flag, const Json& both, Place place) {
             .mend = Change::setFlag(flag.name, both)};
 }
 
-Problem unsetVariable(const std::string& name, const std::string& flag) {
-    const std::string subject = name.starts_with("$(")
-                                    ? fmt::format("{} is a command, which Headcheck never runs", name)
-                                : name == "an-expression" ? "This is an expression, which Headcheck never runs"
-                                                          : fmt::format("{} has no value in the text", name);
-    const std::string effect = flag.empty()      ? "Any flags in it are"
-                               : flag == "model" ? "That part of the model's name is"
-                                                 : fmt::format("--{} is", flag);
-    return {.id = "unset-variable",
-            .severity = Severity::Warning,
-            .explanation = fmt::format("{}. {} left out of the verdict.", subject, effect),
-            .flag = flag};
-}
-
 Problem softened(Problem problem, const Argument& argument) {
     const bool logged = argument.kind == Argument::Kind::Logged;
     if (logged || (argument.kind == Argument::Kind::Keyword && problem.id != "bad-choice")) {

@@ -27,8 +27,6 @@ Problem valueForSwitch(const Flag& flag, const std::string& text, const std::str
 Problem badValue(const Flag& flag, const std::string& text, const std::string& error);
 Problem badChoice(const Flag& flag, const std::string& text, const std::string& error);
 Problem replacedByDotted(const Flag& flag, const Json& both, Place place);
-/// `flag` is empty for a word on its own.
-Problem unsetVariable(const std::string& name, const std::string& flag);
 
 /// The parser never sees Python's keywords or a log's entries, so what it would refuse there is no blocker.
 Problem softened(Problem problem, const Argument& argument);

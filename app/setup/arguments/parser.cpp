@@ -10,6 +10,7 @@
 #include "app/setup/arguments/slips.h"
 #include "app/setup/arguments/tokens.h"
 #include "app/setup/arguments/values.h"
+#include "app/setup/open_values.h"
 #include "app/setup/text/placeholders.h"
 #include "app/setup/text/regex.h"
 #include "engine/support/text.h"
@@ -109,7 +110,7 @@ private:
         const auto found =
             std::ranges::find_if(taken(), [](const Token& token) { return !firstUnset(token.text).empty(); });
         if (found != taken().end()) {
-            refuse(unsetVariable(firstUnset(found->text), flag), flag != "model");
+            refuse(openValue(firstUnset(found->text), flag), flag != "model");
         }
         return found != taken().end();
     }
@@ -145,7 +146,9 @@ private:
             modelIsTaken_ = true;
             out_.model = repair->words[mangled ? 1 : 0];
         }
-        if (!modelIsTaken_ && !repair) {
+        // In `vllm serve $FLAGS org/model`, the variable is not the model.
+        const bool beforeModel = isPlaceholder(token.text) && valueFollows() && !isPlaceholder(tokens_[at_].text);
+        if (!modelIsTaken_ && !repair && !beforeModel) {
             modelIsTaken_ = true;
             takeModel(token.text);
             return;
@@ -248,7 +251,8 @@ private:
         if (token.inlineValue) {
             texts.push_back(*token.inlineValue);
         }
-        while (!isSwitch && !token.inlineValue && valueFollows() && (many || texts.empty())) {
+        while (!isSwitch && !token.inlineValue && valueFollows() &&
+               (texts.empty() || (many && !isPlaceholder(tokens_[at_].text)))) {
             texts.push_back(tokens_[at_++].text);
         }
         record(flag.name);

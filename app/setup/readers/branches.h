@@ -1,57 +1,91 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "app/setup/text/shell_words.h"
+#include "app/setup/readers/script_variables.h"
 
 namespace headcheck::pasted {
 
-/// Decides which commands of a script run, through `if`, `case`, && and ||.
+/// Decides which commands of a script run, through `if`, `case`, loops, groups, && and ||.
 ///
-/// An `if` that cannot be decided takes its first branch. Of a `case` that cannot, each arm is tried on its own, and
-/// the variables go on as the first arm that set any left them.
+/// A condition that cannot be decided is a guess. Unless a choice was given for it, it is taken as it would be with
+/// open variables empty, or else as true, and then the other way if that leads to `exit`. A loop is read once.
 class Branches {
 public:
-    Branches(Scope& scope, Budget& budget) : scope_(scope), budget_(budget) {}
+    Branches(Scan& scan, ScriptVariables& variables) : scan_(scan), variables_(variables) {}
 
-    /// The length of the `a|b)` at the start of `text`, or 0.
-    std::size_t armLength(std::string_view text) const;
-    /// `arm` is what armLength() found.
-    void enterArm(std::string_view arm);
+    bool isOpen() const { return !open_.empty(); }
+    /// Inside a loop that runs, if perhaps in a branch of it that does not.
+    bool isInLoop() const;
+    bool running() const;
+    /// Those that decide whether the last command runs, and what it reads.
+    GuessSet guesses() const;
 
-    /// Whether the command runs. Takes `if` and `elif` off it.
-    bool follow(ShellCommand& command);
-    /// True if the assignment that has just run is one of an arm that was only guessed to be taken.
-    bool noteAssignment();
+    bool expectsArm() const { return isOpen() && open_.back().expectsArm; }
+    void enterArm(const ShellCommand& arm);
+
+    /// Whether the command runs. Takes the shell's keywords off it.
+    bool follow(ShellCommand& command, const TracedView& text);
+    /// After it has run: what its terminator ends.
+    void finish(const ShellCommand& command);
+
+    void enterFunction() { open(Kind::Function, 0); }
+    void leaveFunction(const ShellCommand& call);
+    void doReturn();
+    void doExit();
+    /// Nothing more runs, as after `exec`. Outside any branch it changes nothing: a paste may hold several scripts.
+    void end();
+    void reset();
 
 private:
-    struct Branch {
-        bool isCase = false;
-        bool active = true;
-        bool settled = false;                ///< An earlier branch was the one taken.
-        std::optional<std::string> subject;  ///< Of a `case`, if it is known.
-        Variables before;                    ///< The rest is for a `case` whose subject is not.
-        bool assigned = false;
-        std::optional<Variables> after;
+    enum class Kind : std::uint8_t { If, Case, Loop, Group, Subshell, Function };
+
+    /// Commands that && and || join.
+    struct Chain {
+        bool reached = true;
+        std::optional<bool> success;  ///< Of the last one that ran.
+        bool likely = true;
+        std::string subject;
+        Span span;
+        std::string joiner;
+        GuessSet guesses;
+        std::optional<std::size_t> guess;  ///< The one that was made to reach the present command.
     };
 
-    void open(Branch branch, const ShellCommand& command);
-    void leaveGuessedArm(Branch& branch);
-    /// Adds the command to a chain of && and ||. False if the chain skips it.
-    bool chain(const ShellCommand& command);
+    struct Block {
+        Kind kind = Kind::Group;
+        Chain outer;
+        bool active = true;
+        bool done = false;  ///< An earlier branch was the one taken.
+        bool until = false;
+        bool expectsArm = false;
+        std::string subject;  ///< Of a `case`.
+        GuessSet guesses;
+        std::optional<std::size_t> guess;  ///< The one that made it active.
+        std::size_t changes = 0;           ///< Of variables, at its start.
+    };
 
-    Scope& scope_;
-    Budget& budget_;
-    std::vector<Branch> open_;
-    std::optional<bool> status_;  ///< Of the chain so far, if it is known.
-    std::string joiner_;
-    bool inBrackets_ = false;  ///< Between the [[ and the ]] of a test that has && or ||.
-    bool inCondition_ = false;
-    std::size_t offset_ = 0;
+    static bool isEntered(const Block& block) { return block.outer.reached && block.active; }
+    bool isInside(Kind kind) const { return isOpen() && open_.back().kind == kind; }
+    void open(Kind kind, std::size_t offset);
+    void close(const std::string& terminator);
+    bool succeeded();
+    std::size_t guess(std::string subject, Span span, std::vector<std::string> choices, std::string likely);
+    bool takeBack(std::optional<std::size_t> guess);
+    bool continueBlock(const std::string& keyword, const ShellCommand& command);
+    void startCase(const ShellCommand& command, const std::string& written);
+    void startFor(const ShellCommand& command);
+
+    Scan& scan_;
+    ScriptVariables& variables_;
+    std::vector<Block> open_;
+    Chain chain_;
+    GuessSet everywhere_;  ///< Those behind a `return`, an `exit` or an `exec`.
+    bool ended_ = false;
 };
 
 }  // namespace headcheck::pasted

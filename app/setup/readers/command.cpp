@@ -49,10 +49,10 @@ std::optional<std::size_t> scriptAfter(const std::vector<Word>& words, std::size
 }  // namespace
 
 std::vector<Launch> launchesOfCommand(const std::vector<Word>& words, const Variables& environment, Scan& scan,
-                                      int depth) {
+                                      int depth, bool wholeEnvironment) {
     static const Regex harmless(R"(\A(?:echo|printf|e?grep|p?kill|pgrep|alias|man|which|pip3?|Write-Host)\z)");
     static const Regex assignment(R"(\A[A-Za-z_]\w*=)");
-    static const Regex takesScript(R"(\A(?:ssh|tmux|screen|su|eval|sbatch)\z)");
+    static const Regex takesScript(R"(\A(?:ssh|tmux|screen|su|sbatch)\z)");
     if (words.empty() || harmless.occursIn(words[0].text()) || depth > kMaxShellDepth) {
         return {};
     }
@@ -72,7 +72,7 @@ std::vector<Launch> launchesOfCommand(const std::vector<Word>& words, const Vari
                 .offset = word.span.begin, .words = {words.begin() + *first, words.end()}, .environment = inner}};
         }
         if (const auto script = scriptAfter(words, index)) {
-            Scope scope{.variables = inner};
+            Scope scope{.variables = inner, .allVariablesKnown = wholeEnvironment, .allArgumentsKnown = true};
             scope.arguments.assign(words.begin() + std::min(*script + 2, words.size()), words.end());
             return launchesOfScript(words[*script].value, scope, scan, depth + 1);
         }
@@ -99,6 +99,7 @@ void addVariableWord(Variables& environment, const Traced& word, Span definition
         variable.value = *value;
     } else if (!word.marks.empty()) {
         variable.value.append(unsetPlaceholder(name), word.marks[0]);
+        variable.state = Variable::State::Inherited;
     }
     if (!name.empty()) {
         environment[name] = variable;

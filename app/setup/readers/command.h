@@ -9,8 +9,9 @@
 namespace headcheck::pasted {
 
 /// The launches that one command makes: itself, a container's, or those of the script after `sh -c`.
+/// `wholeEnvironment`: it has no other variables than these.
 std::vector<Launch> launchesOfCommand(const std::vector<Word>& words, const Variables& environment, Scan& scan,
-                                      int depth);
+                                      int depth, bool wholeEnvironment = false);
 
 /// The launches in a script.
 std::vector<Launch> launchesOfScript(const TracedView& script, Scope scope, Scan& scan, int depth);

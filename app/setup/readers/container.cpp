@@ -47,16 +47,15 @@ Slip repeatedCommand(const ContainerSpec& spec, const Launch& launch, const Page
     return slip;
 }
 
-void notePatches(const ContainerSpec& spec, Launch& launch) {
+void notePatches(const ContainerSpec& spec, Launch& launch, Scan& scan) {
     for (const Mount& mount : spec.container.mounts) {
         if (containsText(mount.target, "-packages/vllm")) {
-            launch.slips.push_back(
-                {.problem = {.id = "patched-vllm",
-                             .severity = Severity::Warning,
-                             .explanation =
-                                 fmt::format("A mount replaces {} in the image. The verdict is for vLLM as released.",
-                                             mount.target.substr(mount.target.find("-packages/") + 10))},
-                 .offset = spec.image.span().begin});
+            const std::size_t guess =
+                scan.guess("patched-vllm", {Guess::Kind::Script, "the mounts", {kMayMatter, kHarmless}, kMayMatter},
+                           spec.image.span().begin,
+                           fmt::format("A mount replaces {} in the image. The verdict is for vLLM as released.",
+                                       mount.target.substr(mount.target.find("-packages/") + 10)));
+            launch.guesses.insert(guess);
             return;
         }
     }
@@ -213,7 +212,9 @@ std::vector<Launch> launchesOfContainer(const ContainerSpec& spec, Scan& scan, i
     static const Regex program(R"((?:\A|/)(?:(?:ba)?sh|python[\d.]*|sleep|tail|ray|vllm|nvidia-smi)\z)");
     std::vector<Word> words = spec.entrypoint.value_or(std::vector<Word>{});
     words.insert(words.end(), spec.command.begin(), spec.command.end());
-    std::vector<Launch> launches = launchesOfCommand(words, spec.environment, scan, depth + 1);
+    // Another image may set variables of its own, and `docker run` may add to a Dockerfile's.
+    const bool allGiven = isOfficialImage(spec.image.text) && !spec.hasUnseenVariables && spec.form != Form::Dockerfile;
+    std::vector<Launch> launches = launchesOfCommand(words, spec.environment, scan, depth + 1, allGiven);
     bool repeats = !launches.empty();
     const bool ownEntrypoint = spec.entrypoint && !words.empty() && program.occursIn(words[0].text());
     if (launches.empty() && !ownEntrypoint && !spec.command.empty() && !program.occursIn(spec.command[0].text()) &&
@@ -238,7 +239,7 @@ std::vector<Launch> launchesOfContainer(const ContainerSpec& spec, Scan& scan, i
         if (repeats && !spec.entrypoint && isOfficialImage(spec.image.text)) {
             launch.slips.push_back(repeatedCommand(spec, launch, scan.page));
         }
-        notePatches(spec, launch);
+        notePatches(spec, launch, scan);
     }
     return launches;
 }

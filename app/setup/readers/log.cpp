@@ -72,7 +72,8 @@ void readFigures(std::string_view text, Logged& logged) {
 }
 
 /// The first exception that is neither a warning nor the news that another process has died.
-void readError(const Page& page, std::string_view text, Logged& logged) {
+void readError(const Page& page, std::string_view text, Surroundings& around) {
+    Logged& logged = around.logged;
     static const Regex exception(
         R"((?:^[ \t]*+(?:\d++: )?|\]:? ++|\) ++)(?:[a-z_][\w.]*\.)?((?:[A-Z]\w*)?(?:\wError|Exception|OutOfResources))(?:: *(.{0,4000})|$)|)"
         R"((?:vllm|vllm serve|api_server\.py): error: (.{1,4000}))");
@@ -90,6 +91,7 @@ void readError(const Page& page, std::string_view text, Logged& logged) {
             continue;
         }
         const std::string_view message = trimmed(match[1].empty() ? match[3] : match[2]);
+        around.logOffset = offset;
         logged.error = std::string(match[1].empty() ? "SystemExit" : match[1]) + (message.empty() ? "" : ": ") +
                        std::string(message);
         if (const auto cause =
@@ -135,10 +137,11 @@ void readArguments(Scan& scan, std::string_view text) {
     }
     if (launch.settings.cutShort) {
         const std::string last = launch.settings.keys.empty() ? "its start" : launch.settings.keys.back().text();
-        launch.slips.push_back({.problem = {.id = "log-cut-short",
-                                            .explanation = "The list of arguments breaks off after " + last +
-                                                           ". Later flags are missing from the verdict."},
-                                .offset = span.begin});
+        const std::size_t guess = scan.unread(
+            "non-default args", span.begin,
+            "The list of arguments breaks off after " + last + ". Later flags are missing from the verdict.",
+            "log-cut-short");
+        launch.guesses.insert(guess);
     }
     dropUnsetFields(launch.settings);
     scan.add(std::move(launch));
@@ -187,8 +190,9 @@ void readEngineSummary(Scan& scan, std::string_view text) {
 void readLog(Scan& scan) {
     static const Regex model(R"(\xe2\x96\x88 +model +(\S+)|, serving model (\S+)|Starting to load model (\S+?)\.\.\.)");
     const std::string_view text = lastStart(scan.page.text());
-    readFigures(text, scan.surroundings.logged);
-    readError(scan.page, text, scan.surroundings.logged);
+    Surroundings& around = scan.surroundings;
+    readFigures(text, around.logged);
+    readError(scan.page, text, around);
     const std::size_t before = scan.launches.size();
     readArguments(scan, text);
     if (scan.launches.size() == before) {
@@ -198,8 +202,12 @@ void readLog(Scan& scan) {
         const std::string_view name = !(*match)[1].empty()   ? (*match)[1]
                                       : !(*match)[2].empty() ? (*match)[2]
                                                              : (*match)[3];
-        scan.surroundings.loggedModel = {std::string(name), scan.page.spanOf(name)};
+        around.loggedModel = {std::string(name), scan.page.spanOf(name)};
+    } else if (scan.launches.size() > before) {
+        const Node& named = scan.launches.back().settings["model"];
+        around.loggedModel = {named.text(), named.span};
     }
+    around.logOffset = around.logOffset > 0 ? around.logOffset : around.loggedModel.span.begin;
 }
 
 }  // namespace headcheck::pasted

@@ -5,99 +5,28 @@
 
 #include "app/setup/edits/layout.h"
 #include "app/setup/readers/command.h"
+#include "app/setup/readers/python_names.h"
+#include "app/setup/text/placeholders.h"
 #include "app/setup/text/regex.h"
 #include "engine/support/text.h"
 
 namespace headcheck::pasted {
 namespace {
 
-class PythonSource {
-public:
-    PythonSource(Scan& scan, Span block) : scan_(scan), block_(block) {
-        static const Regex assignment(
-            R"(^[ \t]*+(?:>>> |In \[\d++\]: |\.\.\.: )?)"
-            R"((?:([A-Za-z_][\w.]*+)(?:: *[\w\[\], |.]{1,60}?)? = |([A-Za-z_]\w*+)=(?!.*,[ \t]*(?:#.*)?$)|)"
-            R"(os\.environ(?:\[["'](\w+)["']\] *= *|\.setdefault\(["'](\w+)["'], *)))");
-        static const Regex option(
-            R"(add_argument\(\s*(?:["']-\w["'], *)?["']--([\w-]+)["'][^()]{0,300}?\bdefault *= *)");
-        const std::string_view text = scan.page.text(block);
-        for (const Regex::Match& match : assignment.all(text)) {
-            const std::string variable = std::string(match[3]) + std::string(match[4]);
-            const std::string name =
-                variable.empty() ? std::string(match[1]) + std::string(match[2]) : "os.environ." + variable;
-            assignments_[name].push_back(block.begin + match.end);
-        }
-        static const Regex entry(R"(^[ \t]*+(\w++)\[["'](\w++)["']\] *= *+)");
-        for (const Regex::Match& match : entry.all(text, 256)) {
-            entries_[std::string(match[1])].push_back({scan.page.spanOf(match[2]), block.begin + match.end});
-        }
-        for (const Regex::Match& match : option.all(text)) {
-            assignments_["args." + replaceAll(match[1], "-", "_")].push_back(block.begin + match.end);
-        }
-    }
-
-    Node expressionAt(std::size_t offset, int depth = 0) {
-        const PythonNames names = [&](const std::string& name) { return valueOf(name, offset, depth); };
-        return readLiteral(scan_.page.view({offset, block_.end}), scan_.budget, names, depth);
-    }
-
-    Variables environmentBefore(std::size_t offset) {
-        constexpr std::string_view kPrefix = "os.environ.";
-        Variables environment;
-        for (const auto& [name, offsets] : assignments_) {
-            if (const auto value = name.starts_with(kPrefix) ? valueOf(name, offset, 0) : std::nullopt) {
-                const Span line = scan_.page.lineAt(value->span.begin);
-                environment[name.substr(kPrefix.size())] = {value->scalar,
-                                                            scan_.page.spanOf(trimmed(scan_.page.text(line))), true};
-            }
-        }
-        return environment;
-    }
-
-    /// Variables go in front of `import vllm`, which reads some of them.
-    decltype(Launch::addVariable) variableAdder(std::size_t call) const {
-        static const Regex importsVllm(R"(^(?:from|import) vllm\b)");
-        static const Regex importsOs(R"(^import (?:\w+, *)*os\b)");
-        const std::string_view text = scan_.page.text({block_.begin, call});
-        const auto vllm = importsVllm.find(text);
-        const std::size_t offset = vllm ? block_.begin + vllm->begin : call;
-        const bool imported = importsOs.occursIn(text.substr(0, offset - block_.begin));
-        return [=](const Page& page, const std::string& name, const std::string& value) {
-            return lineInsertion(page, offset,
-                                 fmt::format("{}os.environ[{}] = {}", imported ? "" : "import os\n", doubleQuoted(name),
-                                             doubleQuoted(value)));
-        };
-    }
-
-private:
-    /// By the last assignment before `offset`.
-    std::optional<Node> valueOf(const std::string& name, std::size_t offset, int depth) {
-        const auto found = assignments_.find(name);
-        if (found == assignments_.end()) {
-            return std::nullopt;
-        }
-        const auto after = std::ranges::lower_bound(found->second, scan_.page.lineAt(offset).begin);
-        if (after == found->second.begin() && !name.starts_with("args.")) {
-            return std::nullopt;
-        }
-        const std::size_t assigned = after == found->second.begin() ? *after : *(after - 1);
-        Node value = expressionAt(assigned, depth + 8);
-        for (const auto& [key, item] : entries_[name]) {
-            if (value.kind == Node::Kind::Map && assigned < item && item < scan_.page.lineAt(offset).begin) {
-                value.keys.push_back(
-                    {.kind = Node::Kind::Text, .scalar = scan_.page.view(key).copy(0, key.size()), .span = key});
-                value.items.push_back(expressionAt(item, depth + 8));
-            }
-        }
-        return value;
-    }
-
-    Scan& scan_;
-    Span block_;
-    std::map<std::string, std::vector<std::size_t>> assignments_;
-    /// The key and the value of each `name["key"] = value`.
-    std::map<std::string, std::vector<std::pair<Span, std::size_t>>> entries_;
-};
+/// Variables go in front of `import vllm`, which reads some of them.
+decltype(Launch::addVariable) pythonVariableAdder(const Page& page, Span block, std::size_t call) {
+    static const Regex importsVllm(R"(^(?:from|import) vllm\b)");
+    static const Regex importsOs(R"(^import (?:\w+, *)*os\b)");
+    const std::string_view text = page.text({block.begin, call});
+    const auto vllm = importsVllm.find(text);
+    const std::size_t offset = vllm ? block.begin + vllm->begin : call;
+    const bool imported = importsOs.occursIn(text.substr(0, offset - block.begin));
+    return [=](const Page& edited, const std::string& name, const std::string& value) {
+        return lineInsertion(edited, offset,
+                             fmt::format("{}os.environ[{}] = {}", imported ? "" : "import os\n", doubleQuoted(name),
+                                         doubleQuoted(value)));
+    };
+}
 
 /// Whether a call is commented out, or is a line that a traceback quotes.
 bool isInert(const Page& page, std::size_t offset) {
@@ -117,11 +46,14 @@ std::vector<Word> serverOnlyWords(Scan& scan, Span block) {
                : std::vector<Word>{};
 }
 
+Node modelKeyAt(std::size_t offset) {
+    return {.kind = Node::Kind::Text, .scalar = {"model", std::vector<Mark>(5)}, .span = {offset, offset}};
+}
+
 std::vector<Launch> launchesOfCall(Node call, Scan& scan, Span block) {
-    if (!call.keys.empty() && !call.keys[0] && call.items[0].kind == Node::Kind::Text) {
-        call.keys[0] = {.kind = Node::Kind::Text,
-                        .scalar = {"model", std::vector<Mark>(5)},
-                        .span = {call.items[0].span.begin, call.items[0].span.begin}};
+    if (!call.keys.empty() && !call.keys[0] && call.items[0].kind == Node::Kind::Text &&
+        scan.page.text(scan.page.lineAt(call.span.begin)).find("(*") == std::string_view::npos) {
+        call.keys[0] = modelKeyAt(call.items[0].span.begin);
     }
     if (!call["model"]) {
         return {};
@@ -130,22 +62,54 @@ std::vector<Launch> launchesOfCall(Node call, Scan& scan, Span block) {
                   .offset = call.span.begin,
                   .settingsKind = Argument::Kind::Keyword,
                   .words = serverOnlyWords(scan, block)};
-    const auto unread = std::ranges::find_if(call.keys, [](const Node& key) { return !key; });
-    if (call.cutShort || unread != call.keys.end()) {
-        launch.slips.push_back({.problem = {.id = "arguments-unread",
-                                            .explanation = "Some arguments of this call cannot be read without running "
-                                                           "it, and are left out of the verdict."},
-                                .offset = call.span.begin});
+    if (call.cutShort || std::ranges::any_of(call.keys, [](const Node& key) { return !key; })) {
+        launch.guesses.insert(scan.unread(
+            "the call's arguments", call.span.begin,
+            "Some arguments of this call cannot be read without running it, and are left out of the verdict."));
+    }
+    // vLLM's settings take 4096.0 for a whole number.
+    for (Node& item : call.items) {
+        if (item.kind == Node::Kind::Number && item.text().ends_with(".0") && item.text().size() > 3) {
+            item.scalar = item.scalar.substr(0, item.text().size() - 2);
+        }
     }
     launch.settings = std::move(call);
     return {launch};
 }
 
+/// Ray Serve's LLMConfig, whose `engine_kwargs` go to a vLLM server.
+std::vector<Launch> launchesOfRayConfig(const Node& config, Scan& scan, Span block) {
+    const Node& loading = config["model_loading_config"];
+    const Node& source = loading["model_source"];
+    const Node& model = source["bucket_uri"] ? source["bucket_uri"] : source ? source : loading["model_id"];
+    const Node& given = config["engine_kwargs"];
+    Node settings = given.kind == Node::Kind::Map ? given : Node{.kind = Node::Kind::Map, .span = config.span};
+    settings.cutShort = settings.cutShort || config.cutShort || (given && given.kind != Node::Kind::Map);
+    settings.keys.insert(settings.keys.begin(), modelKeyAt(model.span.begin));
+    settings.items.insert(settings.items.begin(), model);
+    std::vector<Launch> launches = launchesOfCall(std::move(settings), scan, block);
+    const Node& variables = config["runtime_env"]["env_vars"];
+    for (Launch& launch : launches) {
+        launch.offset = config.span.begin;
+        launch.name = loading["model_id"].text();
+        launch.served = true;
+        if (const Node& card = config["accelerator_type"]; firstUnset(card.text()).empty()) {
+            launch.gpu = {card.text(), card.scalar.span()};
+        }
+        for (std::size_t index = 0; index < variables.keys.size(); ++index) {
+            launch.environment[variables.keys[index].text()] = {variables.items[index].scalar, variables.entry(index),
+                                                                true};
+        }
+    }
+    return launches;
+}
+
 }  // namespace
 
 void readPython(Scan& scan) {
-    static const Regex start(R"(\b(?:vllm\.)?(?:LLM|(?:Async)?EngineArgs)\(|\[\s*+["']vllm["'],\s*+["']serve["']|)"
-                             R"(\[\s*+[\w."']++,\s*+["']-m["'],\s*+["']vllm\.)");
+    static const Regex start(
+        R"(\b(?:vllm\.)?(?:LLM|LLMConfig|(?:Async)?EngineArgs)\(|\[\s*+["']vllm["'],\s*+["']serve["']|)"
+        R"(\[\s*+[\w."']++,\s*+["']-m["'],\s*+["']vllm\.)");
     for (const Span block : scan.page.blocks()) {
         std::optional<PythonSource> source;
         for (const Regex::Match& match : start.all(scan.page.text(block), 256)) {
@@ -156,15 +120,16 @@ void readPython(Scan& scan) {
             if (!source) {
                 source.emplace(scan, block);
             }
-            const Node node = source->expressionAt(offset);
+            const Node node = source->finalValueAt(offset);
             std::vector<Word> words;
             for (const Node& item : node.kind == Node::Kind::List ? node.items : std::vector<Node>{}) {
                 words.push_back({item.scalar, item.span, Syntax::FlowItem});
             }
-            for (Launch& launch :
-                 words.empty() ? launchesOfCall(node, scan, block) : launchesOfCommand(words, {}, scan, 0)) {
-                launch.environment = source->environmentBefore(offset);
-                launch.addVariable = source->variableAdder(offset);
+            for (Launch& launch : !words.empty()                 ? launchesOfCommand(words, {}, scan, 0)
+                                  : node["model_loading_config"] ? launchesOfRayConfig(node, scan, block)
+                                                                 : launchesOfCall(node, scan, block)) {
+                launch.environment.merge(source->environmentBefore(offset));
+                launch.addVariable = pythonVariableAdder(scan.page, block, offset);
                 scan.add(std::move(launch));
                 scan.claim({offset, scan.page.lineAt(node.span.end).end});
             }

@@ -86,7 +86,36 @@ void addSurroundingEnvironment(Scan& scan, const Variables& listed) {
 
 }  // namespace
 
-Scan::Scan(const Page& page) : page(page) {}
+Scan::Scan(const Page& page, Overrides given) : page(page), given(std::move(given)) {}
+
+std::optional<Traced> Scan::givenValue(const std::string& name) const {
+    const auto found = given.variables.find(name);
+    return found == given.variables.end()
+               ? std::nullopt
+               : std::optional(Traced{found->second, std::vector<Mark>(found->second.size())});
+}
+
+std::size_t Scan::guess(std::string id, Guess guess, std::size_t offset, std::string explanation) {
+    budget.spend(4 * Budget::kItem, offset);
+    if (const auto chosen = given.choices.find(guess.subject); chosen != given.choices.end()) {
+        guess.taken = chosen->second;
+        guess.settled = true;
+    }
+    guesses.push_back(
+        {.problem = Problem{.id = std::move(id), .explanation = std::move(explanation), .guess = std::move(guess)},
+         .offset = offset});
+    return guesses.size() - 1;
+}
+
+std::size_t Scan::unread(std::string subject, std::size_t offset, std::string explanation, std::string id) {
+    return guess(std::move(id), {Guess::Kind::Statement, std::move(subject), {kMayMatter, kHarmless}, kMayMatter},
+                 offset, std::move(explanation));
+}
+
+std::size_t Scan::earlierScript(const std::string& name, std::size_t offset) {
+    return guess("earlier-script", {Guess::Kind::Script, name, {kMayMatter, kHarmless}, kMayMatter}, offset,
+                 name + " runs first, and may change vLLM. The verdict is for vLLM as released.");
+}
 
 std::size_t Scan::claimedUntil(std::size_t offset) const {
     const auto after = claimed_.upper_bound(offset);
@@ -123,6 +152,10 @@ const Variables& Scan::envFile() {
                     ++at;
                 }
             }
+            if (match[3].empty() && containsText(value, "$")) {
+                const Traced written = std::move(variable.value);
+                variable.value = ShellReader(written, Dialect::Posix, envFileScope(), budget).interpolated();
+            }
             (*envFile_)[std::string(match[1])] = std::move(variable);
         }
     }
@@ -132,13 +165,15 @@ const Variables& Scan::envFile() {
 Scope Scan::envFileScope() {
     return {.outside = [this](const std::string& name) {
         const auto found = envFile().find(name);
-        return found == envFile().end() ? std::nullopt : std::optional(found->second.value);
+        return found == envFile().end() || given.variables.contains(name) ? givenValue(name)
+                                                                          : std::optional(found->second.value);
     }};
 }
 
-std::unique_ptr<Scan> scanPage(const Page& page) {
-    auto scan = std::make_unique<Scan>(page);
+std::unique_ptr<Scan> scanPage(const Page& page, Overrides given) {
+    auto scan = std::make_unique<Scan>(page, std::move(given));
     try {
+        readStatement(*scan);
         const Variables listed = readListedEnvironment(*scan);
         // The script reader comes last of those that find launches, since the others' lines would mislead it.
         for (const auto reader : {readModelConfigs, readDockerfiles, readSystemdUnits, readDescribedPods, readYamlFiles,

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -37,6 +38,9 @@ struct Slip {
 /// How surely a piece of text is the launch that the operator means. Only those of the best rank found are offered.
 enum class Rank { Comment, Mention, Log, Settings, Quoted, Command };
 
+/// Indices into Scan::guesses.
+using GuessSet = std::set<std::size_t>;
+
 /// One start of vLLM, as some form writes it.
 struct Launch {
     Form form = Form::Serve;
@@ -63,6 +67,11 @@ struct Launch {
     /// The edits that give GPUs to a container that has none; 0 stands for all.
     std::function<TextEdits(const Page&, int count)> addGpus;
     std::vector<Slip> slips;
+
+    bool runs = true;                            ///< False in a branch that is not taken.
+    bool served = false;                         ///< Python that starts a server, with a server's defaults.
+    GuessSet guesses;                            ///< Those that it rests on.
+    std::map<std::string, std::size_t> emptied;  ///< Variables that its script reads and its container is not given.
 };
 
 struct ListedGpu {
@@ -89,12 +98,13 @@ struct Surroundings {
     Logged logged;
     Fact loggedModel;
     std::string loggedRelease;
+    std::size_t logOffset = 0;  ///< Of the logged error, or else of the logged model.
 };
 
 /// The readers' shared state. Each looks through the whole page for its form, and claims the lines that it reads.
 class Scan {
 public:
-    explicit Scan(const Page& page);
+    Scan(const Page& page, Overrides given);
 
     void claim(Span span) { claimed_[span.begin] = span.end; }
     /// The end of the claimed span around an offset, or 0.
@@ -106,7 +116,20 @@ public:
     /// A scope in which those are the variables.
     Scope envFileScope();
 
+    /// From --env.
+    std::optional<Traced> givenValue(const std::string& name) const;
+
+    /// Adds a guess, with the choice that was given for it if there is one, and returns its index.
+    std::size_t guess(std::string id, Guess guess, std::size_t offset, std::string explanation = "");
+    /// The same for something that is not evaluated, and for a program that runs before vLLM.
+    std::size_t unread(std::string subject, std::size_t offset, std::string explanation,
+                       std::string id = "not-evaluated");
+    std::size_t earlierScript(const std::string& name, std::size_t offset);
+    Guess& guessAt(std::size_t index) { return *guesses[index].problem.guess; }
+
     const Page& page;
+    Overrides given;  ///< With what the `# headcheck:` comment settles.
+    std::vector<Slip> guesses;
     Budget budget;
     std::vector<Launch> launches;
     Surroundings surroundings;
@@ -119,11 +142,12 @@ private:
 };
 
 /// Runs every reader. Throws InputError past a limit.
-std::unique_ptr<Scan> scanPage(const Page& page);
+std::unique_ptr<Scan> scanPage(const Page& page, Overrides given = {});
 
 /// The JSON objects that start a line.
 std::vector<Span> jsonObjectsIn(const Page& page, Span block);
 
+void readStatement(Scan& scan);
 void readModelConfigs(Scan& scan);
 void readDockerfiles(Scan& scan);
 void readSystemdUnits(Scan& scan);

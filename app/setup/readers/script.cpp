@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <iterator>
+#include <ranges>
 #include <utility>
 
 #include "app/setup/edits/layout.h"
 #include "app/setup/readers/command.h"
 #include "app/setup/readers/continuation.h"
+#include "app/setup/readers/earlier_programs.h"
+#include "app/setup/secrets.h"
 #include "app/setup/text/placeholders.h"
 #include "app/setup/text/regex.h"
 #include "engine/support/text.h"
@@ -59,11 +62,15 @@ decltype(Launch::addVariable) variableAdder(const TracedView& text, const ShellC
 }  // namespace
 
 Script::Script(Scan& scan, Scope scope, int depth)
-    : scan_(scan), scope_(std::move(scope)), depth_(depth), branches_(scope_, scan.budget) {}
+    : scan_(scan),
+      depth_(depth),
+      variables_(scan, std::move(scope)),
+      declarations_(scan, variables_),
+      branches_(scan, variables_) {}
 
 bool Script::expects(std::string_view line) const {
     static const Regex definition(R"(\A(?:function +[\w:.-]++ *+(?:\(\))?|[\w:.-]++ *+\(\)) *+(?:\{|\z))");
-    return functions_.contains(line.substr(0, line.find_first_of(" ;&"))) || branches_.armLength(line) > 0 ||
+    return functions_.contains(line.substr(0, line.find_first_of(" ;&"))) || branches_.isOpen() ||
            definition.occursIn(line);
 }
 
@@ -78,82 +85,119 @@ void Script::define(const TracedView& text, ShellReader& reader) {
     const std::size_t indent = reader.position() > 0 ? (*header)[1].size() : offset - scan_.page.lineAt(offset).begin;
     const std::size_t end = header->end + lengthOfBody(rest.substr(header->end), indent);
     scan_.budget.spend(end + Budget::kItem, offset);
-    if (Function& function = functions_[std::string((*header)[2])]; !function.running) {
-        function = {text.copy(reader.position() + header->end, reader.position() + end)};
+    Function& function = functions_[std::string((*header)[2])];
+    if (!function.running && (branches_.running() || function.body.text.empty())) {
+        function.body = text.copy(reader.position() + header->end, reader.position() + end);
     }
+    function.guesses.merge(branches_.isOpen() ? branches_.guesses() : GuessSet());
     reader.moveTo(reader.position() + std::min(end + 1, rest.size()));
 }
 
-std::vector<Launch> Script::call(Function& function, std::vector<Word> arguments) {
+std::vector<Launch> Script::call(Function& function, const ShellCommand& command) {
     const std::size_t offset = function.body.span().begin;
     scan_.budget.spend(function.body.text.size(), offset);
     Budget::checkNesting(++calls_, offset);
     function.called = function.running = true;
-    std::swap(scope_.arguments, arguments);
+    earlier_.insert(function.guesses.begin(), function.guesses.end());
+    Scope& scope = variables_.scope;
+    const std::vector<Word> outer = scope.arguments;
+    const GuessSet ofOuter = variables_.guessesOf({kArguments});
+    // `main "$@"` passes on arguments that may not be known.
+    bool allKnown = !command.words.empty() && (scope.allArgumentsKnown || !command.reads.contains(kArguments));
+    variables_.setArguments({command.words.begin() + (command.words.empty() ? 0 : 1), command.words.end()}, {});
+    std::swap(scope.allArgumentsKnown, allKnown);
+    declarations_.enterFunction(command, branches_.guesses());
+    branches_.enterFunction();
     std::vector<Launch> launches = readAll(function.body);
-    std::swap(scope_.arguments, arguments);
+    branches_.leaveFunction(command);
+    declarations_.leaveFunction();
+    variables_.setArguments(outer, ofOuter);
+    std::swap(scope.allArgumentsKnown, allKnown);
     function.running = false;
     --calls_;
     return launches;
 }
 
-bool Script::startLoop(const std::vector<Word>& words) {
-    if (words.size() > 3 && words[0].text() == "for" && words[2].text() == "in") {
-        scope_.variables[words[1].text()] = {words[3].value};
-    } else if (words.size() > 3 && words[0].text() == "while" && words[1].text() == "getopts") {
-        // No option is given, so no arm matches.
-        Traced none;
-        none.append("-", {});
-        scope_.variables[words[3].text()] = {none};
-    } else {
-        return false;
+std::vector<Launch> Script::evaluate(const ShellCommand& command) {
+    Traced line;
+    for (const Word& word : command.words | std::views::drop(1)) {
+        line.append(word.value);
+        line.append(" ", TracedView(word.value).mark(word.text().size()));
     }
-    return true;
+    scan_.budget.spend(line.text.size(), command.words[0].span.begin);
+    Budget::checkNesting(++calls_, command.words[0].span.begin);
+    branches_.enterFunction();
+    std::vector<Launch> launches = readAll(line);
+    branches_.leaveFunction(command);
+    --calls_;
+    return launches;
 }
 
-void Script::assign(const ShellCommand& command) {
-    const std::string keyword = command.words.empty() ? "" : command.words[0].text();
-    const bool exports = keyword == "export" || keyword == "set" || keyword == "%env" ||
-                         (keyword == "declare" && command.words.size() > 1 && command.words[1].text() == "-x");
-    for (const auto& [name, assigned] : command.assignments) {
-        Variable& variable = scope_.variables[name];
-        const bool exported = variable.exported || assigned.exported || exports || exportsAll_;
-        variable = assigned;
-        variable.exported = exported;
-        if (command.assignments.size() == 1 && command.words.size() == 1) {
-            variable.definition.begin = command.words[0].span.begin;
+void Script::source(const std::string& file, std::size_t offset) {
+    const std::string name = file.substr(file.rfind('/') + 1);
+    const bool ofVariables = containsText(lowerCase(name), "env");
+    const auto block = std::ranges::find_if(scan_.page.blocks(), [&](Span span) { return span.holds(offset); });
+    bool given = false;
+    for (auto [variableName, variable] : scan_.envFile()) {
+        const std::size_t defined = variable.definition.begin;
+        const std::string& source = scan_.page.nameOf(scan_.page.placeOf(defined));
+        const bool beside = block != scan_.page.blocks().end() && !block->holds(defined);
+        if (beside && (ofVariables || source == name || source.ends_with("/" + name))) {
+            given = true;
+            variable.exported = scan_.page.text(variable.definition).starts_with("export ");
+            declarations_.follow({.assignments = {{variableName, variable}}}, branches_.guesses());
         }
     }
-    for (std::size_t index = 1; index < command.words.size(); ++index) {
-        const Word& word = command.words[index];
-        if (keyword == "set" && word.text() == "-a") {
-            exportsAll_ = true;
-        } else if (keyword == "unset") {
-            scope_.variables.erase(word.text());
-        } else if (exports && containsText(word.text(), "=")) {
-            addVariableWord(scope_.variables, word.value, {command.words[0].span.begin, word.span.end}, {});
-        } else if (const auto found = scope_.variables.find(word.text()); exports && found != scope_.variables.end()) {
-            found->second.exported = true;
+    if (given) {
+        return;
+    }
+    const std::string shown = redacted(file);
+    GuessSet guesses = branches_.guesses();
+    guesses.insert(
+        scan_.unread(shown, offset, shown + " is not in the text, and may replace the values that are set before it."));
+    for (const auto& [variableName, variable] : variables_.scope.variables) {
+        // What a container is given was meant for this start; what the script set itself may be only a default.
+        if (!variables_.scope.allVariablesKnown || !variable.exported) {
+            variables_.addGuesses(variableName, guesses);
         }
+    }
+    variables_.scope.allVariablesKnown = false;
+    if (!ofVariables) {
+        earlier_.insert(scan_.earlierScript(shown, offset));
     }
 }
 
-Variables Script::environmentOf(const ShellCommand& command) const {
-    Variables environment;
-    scan_.budget.spend(scope_.variables.size(), command.words[0].span.begin);
-    std::ranges::copy_if(scope_.variables, std::inserter(environment, environment.end()),
-                         [](const auto& entry) { return entry.second.exported; });
+std::vector<Launch> Script::readDocument(const ShellCommand& command) {
+    const bool printed = command.words.size() == 1 && command.words[0].text() == "cat" && !command.writesFile;
+    if (printed || !containsText(command.document.text, "vllm") || depth_ > 4) {
+        return {};
+    }
+    Scope scope = command.documentExpands ? variables_.scope : scopeOf(command);
+    std::vector<Launch> launches = launchesOfScript(command.document, std::move(scope), scan_, depth_ + 1);
+    std::erase_if(launches, [&](const Launch& launch) { return scan_.claimedUntil(launch.offset) != 0; });
+    return launches;
+}
+
+Scope Script::scopeOf(const ShellCommand& command) const {
+    Scope inner{.allVariablesKnown = variables_.scope.allVariablesKnown};
+    scan_.budget.spend(variables_.scope.variables.size(), command.begin);
+    for (const auto& [name, variable] : variables_.scope.variables) {
+        if (variable.exported && (variable.state == Variable::State::Set || !variable.value.text.empty())) {
+            inner.variables.emplace(name, variable);
+        }
+    }
     for (const auto& [name, variable] : command.assignments) {
-        (environment[name] = variable).exported = true;
+        (inner.variables[name] = variable).exported = true;
     }
-    return environment;
+    return inner;
 }
 
 void Script::noteUnexported(Launch& launch) const {
     static const Regex read(R"(\A(?:CUDA_VISIBLE_DEVICES|VLLM_(?:USE|ATTENTION|BATCH|ALLOW|DISABLE|ENABLE)_\w+)\z)");
-    for (const auto& [name, variable] : scope_.variables) {
+    for (const auto& [name, variable] : variables_.scope.variables) {
         const bool passedOn = !variable.value.marks.empty() && !launch.container.image.empty();
-        if (!launch.environment.contains(name) && !passedOn && read.occursIn(name)) {
+        if (variable.state == Variable::State::Set && !launch.environment.contains(name) && !passedOn &&
+            read.occursIn(name)) {
             launch.slips.push_back(
                 {.problem = {.id = "variable-not-exported",
                              .severity = Severity::Warning,
@@ -166,9 +210,9 @@ void Script::noteUnexported(Launch& launch) const {
 
 std::vector<Launch> Script::launch(const TracedView& text, ShellReader& reader, ShellCommand& command,
                                    Dialect dialect) {
-    const Variables environment = environmentOf(command);
+    const Scope scope = scopeOf(command);
     const auto launchesOf = [&](const std::vector<Word>& words) {
-        return launchesOfCommand(words, environment, scan_, depth_);
+        return launchesOfCommand(words, scope.variables, scan_, depth_, scope.allVariablesKnown);
     };
     std::vector<Launch> launches = launchesOf(command.words);
     const bool isDockerRun = findDockerRun(command.words).has_value();
@@ -202,48 +246,71 @@ std::vector<Launch> Script::launch(const TracedView& text, ShellReader& reader, 
 }
 
 std::vector<Launch> Script::run(const TracedView& text, ShellReader& reader, ShellCommand& command, Dialect dialect) {
-    static const Regex declaration(R"(\A(?:export|declare|local|readonly|typeset|set|unset|%env)\z)");
-    const bool runs = branches_.follow(command);
-    if (command.words.empty() || declaration.occursIn(command.words[0].text())) {
-        if (runs && !command.assignments.empty() && branches_.noteAssignment() && !guess_) {
-            guess_ = command.assignments[0].variable.definition.begin;
-        }
+    const bool runs = dialect != Dialect::Posix || branches_.follow(command, text);
+    const GuessSet guesses = branches_.guesses();
+    const std::string keyword = command.words.empty() ? "" : command.words[0].text();
+    const auto function = functions_.find(keyword);
+    const bool calls = function != functions_.end() && !function->second.running;
+    const std::string sourced = sourcedFile(command.words);
+    std::vector<Launch> launches;
+    if (!runs) {
+        declarations_.skip(command, guesses, branches_.isInLoop());
+    }
+    if (runs && keyword != "echo" && keyword != "printf") {
+        emptied_.merge(command.emptied);
+    }
+    if (Declarations::covers(command)) {
         if (runs) {
-            assign(command);
+            declarations_.follow(command, guesses);
         }
-        return {};
-    }
-    if (const auto function = functions_.find(command.words[0].text());
-        function != functions_.end() && !function->second.running) {
-        return runs ? call(function->second, {command.words.begin() + 1, command.words.end()}) : std::vector<Launch>{};
-    }
-    if (runs && startLoop(command.words)) {
-        return {};
-    }
-    std::vector<Launch> launches = launch(text, reader, command, dialect);
-    for (Launch& each : launches) {
-        each.rank = runs ? each.rank : Rank::Mention;
-        launched_ = launched_ || runs;
-        if (guess_) {
-            each.slips.push_back({.problem = Problem{.id = "undecided-case",
-                                                     .severity = Severity::Note,
-                                                     .explanation = "The text does not tell which arm of this `case` "
-                                                                    "is taken, so the first is."},
-                                  .offset = *guess_});
+    } else if (!runs && (keyword == "eval" || !sourced.empty() ||
+                         (calls && function->second.body.text.find_first_of("=.") != std::string::npos))) {
+        earlier_.insert(guesses.begin(), guesses.end());
+    } else if (keyword == "return") {
+        branches_.doReturn();
+    } else if (keyword == "exit" && runs) {
+        branches_.doExit();
+    } else if (!sourced.empty()) {
+        source(sourced, command.words[0].span.begin);
+    } else if (calls || keyword == "eval") {
+        launches = !runs ? launches : calls ? call(function->second, command) : evaluate(command);
+    } else {
+        launches = launch(text, reader, command, dialect);
+        std::ranges::move(readDocument(command), std::back_inserter(launches));
+        const GuessSet ofEnvironment = launches.empty() ? GuessSet() : variables_.guessesOfEnvironment(command.words);
+        for (Launch& each : launches) {
+            each.runs = each.runs && runs;
+            launched_ = launched_ || runs;
+            for (const GuessSet* set : std::initializer_list<const GuessSet*>{&guesses, &ofEnvironment, &earlier_}) {
+                each.guesses.insert(set->begin(), set->end());
+            }
+            each.emptied.insert(emptied_.begin(), emptied_.end());
+        }
+        if (!launches.empty() && keyword == "exec") {
+            branches_.end();
+        } else if (const std::string program = launches.empty() ? programThatMayChangeVllm(command) : "";
+                   !program.empty()) {
+            earlier_.insert(guesses.begin(), guesses.end());
+            if (runs) {
+                earlier_.insert(scan_.earlierScript(redacted(program), command.words[0].span.begin));
+            }
         }
     }
+    if (runs) {
+        declarations_.followExpansions(command, guesses);
+    }
+    branches_.finish(command);
     return launches;
 }
 
 std::vector<Launch> Script::readLine(const TracedView& text, std::size_t& position, Dialect dialect) {
-    ShellReader reader(text, dialect, scope_, scan_.budget);
+    ShellReader reader(text, dialect, variables_.scope, scan_.budget);
     reader.moveTo(position);
     std::vector<Launch> launches;
     ShellCommand command;
     do {
-        if (const std::size_t length = branches_.armLength(text.text().substr(reader.position()))) {
-            branches_.enterArm(text.text().substr(reader.position(), length));
-            reader.moveTo(reader.position() + length);
+        if (const ShellCommand arm = branches_.expectsArm() ? reader.arm() : ShellCommand(); !arm.words.empty()) {
+            branches_.enterArm(arm);
         } else if (dialect == Dialect::Posix) {
             define(text, reader);
         }
@@ -252,6 +319,11 @@ std::vector<Launch> Script::readLine(const TracedView& text, std::size_t& positi
     } while (!command.terminator.empty() && command.terminator != "\n");
     position = reader.position();
     return launches;
+}
+
+void Script::startAfresh() {
+    branches_.reset();
+    earlier_.clear();
 }
 
 std::vector<Launch> Script::readAll(const TracedView& text) {
@@ -270,15 +342,19 @@ std::vector<Launch> Script::finish() {
     // Callers mostly follow what they call.
     std::ranges::sort(uncalled, std::greater(), [](const Function* function) { return function->body.span().begin; });
     std::vector<Launch> launches;
+    branches_.reset();
     for (Function* function : launched_ ? std::vector<Function*>{} : uncalled) {
         if (!function->called) {
-            std::ranges::move(call(*function, {}), std::back_inserter(launches));
+            std::ranges::move(call(*function, ShellCommand()), std::back_inserter(launches));
         }
     }
     return launches;
 }
 
 std::vector<Launch> launchesOfScript(const TracedView& script, Scope scope, Scan& scan, int depth) {
+    if (!scope.outside) {
+        scope.outside = [&scan](const std::string& name) { return scan.givenValue(name); };
+    }
     Script follower(scan, std::move(scope), depth);
     std::vector<Launch> launches = follower.readAll(script);
     std::ranges::move(follower.finish(), std::back_inserter(launches));

@@ -4,6 +4,7 @@
 #include "app/setup/edits/layout.h"
 #include "app/setup/readers/command.h"
 #include "app/setup/readers/continuation.h"
+#include "app/setup/readers/earlier_programs.h"
 #include "app/setup/text/placeholders.h"
 #include "app/setup/text/regex.h"
 #include "engine/support/text.h"
@@ -69,6 +70,7 @@ struct UnitLines {
     std::vector<LogicalLine> commands;
     Container process;  ///< What the unit says around its command.
     std::string group;
+    GuessSet earlierScripts;
 };
 
 /// The settings that say as whom the server runs, who reaches it and what it may touch.
@@ -124,6 +126,7 @@ void addUnitLaunches(UnitLines& unit, Scan& scan) {
         for (Launch& launch :
              launchesOfCommand(commandWords(line.text, unit.scope, scan), unit.scope.variables, scan, 0)) {
             launch.form = Form::Systemd;
+            launch.guesses.insert(unit.earlierScripts.begin(), unit.earlierScripts.end());
             placeInUnit(unit, scan, launch);
             if (!line.strays.edits.empty()) {
                 launch.slips.push_back(slipOfStrays(line.strays, false));
@@ -171,6 +174,11 @@ void readSystemdUnits(Scan& scan) {
             } else if (name == "ExecStart") {
                 unit.commands.push_back(std::move(line));
             } else {
+                const auto words =
+                    name == "ExecStartPre" ? commandWords(line.text, unit.scope, scan) : std::vector<Word>();
+                if (const std::string program = programThatMayChangeVllm({.words = words}); !program.empty()) {
+                    unit.earlierScripts.insert(scan.earlierScript(program, whole.begin));
+                }
                 readUnitSetting(name, std::string(trimmed(withoutSpecifiers(line.text).text)), unit);
             }
             match = setting.find(text, whole.end - block.begin);

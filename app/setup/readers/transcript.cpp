@@ -30,16 +30,35 @@ std::size_t promptLength(std::string_view line) {
     return match ? match->end : 0;
 }
 
+/// `text` goes on past the line.
 bool startsLikeCommand(std::string_view text) {
     static const Regex start(
-        R"(\A(?:[A-Za-z_]\w*+\+?=|"?\$[{A-Za-z_]|: +"?\$\{|\[\[? |& |%env |(?:else|fi|then|esac)\s*+(?:;|\z)|)"
-        R"(case +["$].* in\b|for \w+ in .*(?:; *do\b|[}"]\z)|while getopts |\(\(.*\)\) *[&|]|)"
-        R"((?:el)?if +(?:\[|test |.*; *then\s*\z)|)"
-        R"((?:export|declare|local|readonly|unset|set) +["A-Z_a-z-]|)"
+        R"(\A(?:[A-Za-z_]\w*+(?:\[\S+\])?\+?=|"?\$[{A-Za-z_]|: +"?\$\{|(?:! )?(?:\[\[? |test +["$-])|& |%env |\(\(.*\)\)|)"
+        R"([({] *(?:cd|export|[A-Z_]+=)|case +["$].* in\b|(?:(?:el)?if|while|until|for) .*(?:; *|\n\s*)(?:then|do)\b|)"
+        R"((?:el)?if +(?:\[|test )|(?:export|declare|typeset|local|readonly|unset|set) +["$A-Z_a-z-]|)"
+        R"((?:read|mapfile|readarray) +(?:-|[A-Z_]{2})|let +"?\w+ *[-+*]?[=+]|shift(?: \d+)?(?:;|$)|\. +["$~./\w]+$|)"
+        R"([a-z][\w-]* .*(?:(?:&&|\|\||;) *(?:\{|(?:export +)?[A-Za-z_]\w*\+?=)|<<-? ?['"]?[A-Z]+['"]?)|)"
+        R"([\w.~$"{}/-]*\.sh"?(?: |$)|patch .*-p\d|git apply |sed -i|(?:uv )?pip3? install |)"
         R"((?:[\w.~$"{}\\:-]*+[/\\])*+(?:vllm|docker|podman|nerdctl|python[\d.]*|sudo|nohup|exec|env|eval|time|timeout|)"
         R"(stdbuf|setsid|uvx?|srun|numactl|taskset|(?:ba)?sh|ssh|tmux|screen|apptainer|singularity|conda|poetry|pixi|)"
-        R"(nsys|kubectl|wsl|cd|source|echo|printf)(?:\.exe)?"?(?: |\z)))");
-    return start.occursIn(text);
+        R"(nsys|kubectl|wsl|cd|source|echo|printf)(?:\.exe)?"?(?: |$)))");
+    return start.occursIn(text.substr(0, 2000));
+}
+
+/// The branches and loops of PowerShell and cmd are not followed, so what they assign is unknown.
+std::vector<std::string> assignedInBranches(std::string_view text, Dialect dialect) {
+    static const Regex powerShell(
+        R"((?i)\b(?:if|else|elseif|for|foreach|switch|while)\b[^{\n]*+\s*+(\{(?:[^{}]++|(?1))*+\}))");
+    static const Regex batch(R"((?i)^[ \t]*+(?:if|for|\) *else)\b(?:.*\( *$[^)]*+|.*))");
+    static const Regex assignment(R"((?i)(?|\$(env:)?(\w++)|\bset "?()(\w++)) *+\+?=)");
+    std::vector<std::string> names;
+    for (const Regex::Match& branch : (dialect == Dialect::Batch ? batch : powerShell).all(text, 64)) {
+        for (const Regex::Match& match : assignment.all(branch[0], 64)) {
+            names.push_back(dialect == Dialect::PowerShell && match[1].empty() ? lowerCase(match[2])
+                                                                               : std::string(match[2]));
+        }
+    }
+    return names;
 }
 
 bool namesModelOrFlag(const Word& word) {
@@ -97,7 +116,10 @@ class Transcript {
 public:
     explicit Transcript(Scan& scan) : scan_(scan), script_(scan, {}, 0) {
         // A .env file that was pasted beside a script gives the values that the script lacks.
-        script_.scope().outside = [this](const std::string& name) -> std::optional<Traced> {
+        script_.variables().scope.outside = [this](const std::string& name) -> std::optional<Traced> {
+            if (auto given = scan_.givenValue(name)) {
+                return given;
+            }
             const auto found = scan_.envFile().find(name);
             const bool beside = found != scan_.envFile().end() && !block_.holds(found->second.definition.begin);
             return beside ? std::optional(found->second.value) : definedAround(name);
@@ -105,13 +127,24 @@ public:
     }
 
     void read(Span block) {
+        static const Regex shebang(R"(\A(?:# headcheck:.*|\s)*+#!.*\b(?:ba|z)?sh\b)");
         block_ = block;
         dialect_ = dialectOfBlock(scan_.page.text(block));
+        script_.startAfresh();
+        inScript_ = shebang.occursIn(scan_.page.text(block).substr(0, 1000));
+        if (dialect_ != Dialect::Posix) {
+            for (const std::string& name : assignedInBranches(scan_.page.text(block), dialect_)) {
+                script_.variables().obscureForGood(name);
+            }
+        }
         for (std::size_t at = block.begin; at < block.end;) {
             const std::size_t lineEnd = std::min(scan_.page.text().find('\n', at), block.end);
             std::size_t next = std::max(lineEnd + 1, scan_.claimedUntil(lineEnd - 1));
             if (lineEnd > at && scan_.claimedUntil(lineEnd - 1) == 0) {
-                const std::size_t start = at + promptLength(scan_.page.text({at, lineEnd}));
+                const std::string_view line = scan_.page.text({at, lineEnd});
+                // A notebook's prompt, unless it stands in front of a test.
+                const bool negates = trimmed(line).starts_with("! ") && (inScript_ || !containsText(line, "vllm"));
+                const std::size_t start = at + (negates ? line.find('!') : promptLength(line));
                 next = std::max(next, readLine({start, lineEnd}));
             }
             at = next;
@@ -123,7 +156,7 @@ public:
 private:
     /// What make, or the YAML of a job, defines for the commands that it runs.
     std::optional<Traced> definedAround(const std::string& name) {
-        static const Regex ofMake(R"(^(?:export )?([A-Z_]\w*+) *+[?:]= *+(\S.*?) *$)");
+        static const Regex ofMake(R"(^(?:export )?([A-Z_]\w*+) *+[?:+]= *+(\S.*?) *$)");
         static const Regex section(R"(^( *+)(?:envs?|variables): *+((?:\n\1 .*+)++))");
         static const Regex entry(R"re(^ ++([A-Z_]\w*+): ++(?|"(.+)"|'(.+)'|(\S.*?))(?: +#.*)?$)re");
         if (!around_) {
@@ -132,8 +165,10 @@ private:
                 std::ranges::copy(entry.all(match[2], 256), std::back_inserter(*around_));
             }
         }
-        const auto found = std::ranges::find(*around_, name, [](const Regex::Match& match) { return match[1]; });
-        if (found == around_->end() || containsText((*found)[2], "$") || (*found)[2].size() > 4096) {
+        const auto nameOf = [](const Regex::Match& match) { return match[1]; };
+        const auto found = std::ranges::find(*around_, name, nameOf);
+        if (std::ranges::count(*around_, name, nameOf) != 1 || containsText((*found)[2], "$") ||
+            (*found)[2].size() > 4096) {
             return std::nullopt;
         }
         return scan_.page.view(scan_.page.spanOf((*found)[2])).copy(0, (*found)[2].size());
@@ -147,7 +182,8 @@ private:
         static const Regex commented(R"(\A# *(?:(Start with): )?)");
         static const Regex process(R"(\A\S++ ++\d++ .* \d++:\d\d \S|\A\S++ ++\d++ .* \d\d:\d\d:\d\d )");
         const std::string_view text = scan_.page.text(line);
-        if (startsLikeCommand(text) || script_.expects(text)) {
+        if ((inScript_ && !text.starts_with('#')) || startsLikeCommand(scan_.page.text({line.begin, block_.end})) ||
+            (script_.expects(text) && !bareWords.occursIn(text))) {
             return readAt({line.begin, block_.end}, Rank::Command);
         }
         if (bareWords.occursIn(text)) {
@@ -181,7 +217,10 @@ private:
 
     std::size_t readAt(Span span, Rank rank, bool inSentence = false) {
         std::size_t position = 0;
-        std::vector<Launch> launches = script_.readLine(scan_.page.view(span), position, dialect_);
+        // A comment or a sentence sees the variables, and changes nothing.
+        std::optional<Script> aside;
+        Script& script = rank == Rank::Command ? script_ : aside.emplace(scan_, script_.variables().scope, 0);
+        std::vector<Launch> launches = script.readLine(scan_.page.view(span), position, dialect_);
         bool sentence = false;
         for (Launch& launch : launches) {
             if (inSentence) {
@@ -196,6 +235,7 @@ private:
                 const bool whole = launch.words.size() > 1 && rank == Rank::Mention &&
                                    !containsText(scan_.page.text({span.begin, span.begin + position}), "...");
                 launch.rank = std::min(launch.rank, whole ? Rank::Quoted : rank);
+                inScript_ = inScript_ && (rank != Rank::Command || !launch.runs);
                 scan_.add(std::move(launch));
             }
         }
@@ -234,7 +274,7 @@ private:
     std::size_t readBareWords(Span line) {
         static const Regex flagLines(R"(\A.*+(?:\n[ \t]*+-.*+){0,200}+)");
         const Span span{line.begin, line.begin + flagLines.find(scan_.page.text({line.begin, block_.end}))->end};
-        ShellReader reader(scan_.page.view(span), Dialect::Words, script_.scope(), scan_.budget);
+        ShellReader reader(scan_.page.view(span), Dialect::Words, script_.variables().scope, scan_.budget);
         scan_.add({.rank = Rank::Mention, .offset = span.begin, .words = reader.words()});
         return span.end;
     }
@@ -243,6 +283,7 @@ private:
     Script script_;
     Span block_;
     Dialect dialect_ = Dialect::Posix;
+    bool inScript_ = false;  ///< From a `#!` line up to a launch, every line is shell. Its output may follow.
     int mentions_ = 0;
     std::optional<std::vector<Regex::Match>> around_;
 };

@@ -56,6 +56,38 @@ void readPackages(Scan& scan) {
     }
 }
 
+}  // namespace
+
+Fact releaseOfImage(const Traced& image) {
+    static const Regex tagged(R"((?i:vllm)[\w.-]*:(v?(0\.\d\d\.\d+(?:rc\d+|\.post\d+)?)|[\w.-]+))");
+    const auto match = tagged.find(image.text);
+    if (!match) {
+        return {};
+    }
+    return {std::string((*match)[2]), image.substr(match->end - (*match)[1].size(), (*match)[1].size()).span(),
+            isOfficialImage(image.text)};
+}
+
+std::string statementOf(const Overrides& stated) {
+    std::string options;
+    const auto add = [&](std::string_view option, const std::string& value) {
+        options += value.empty() ? "" : fmt::format(" {} {}", option, quoteWord(value, Syntax::Shell));
+    };
+    add("--vllm", stated.vllm);
+    add("--gpu", stated.gpu);
+    add("--gpus", stated.gpus ? std::to_string(*stated.gpus) : "");
+    for (const auto& [option, pairs] : {std::pair{"--package", &stated.packages},
+                                        {"--env", &stated.variables},
+                                        {"--model-as", &stated.models},
+                                        {"--assume", &stated.choices}}) {
+        for (const auto& [name, value] : *pairs) {
+            add(option, fmt::format("{}={}", name, value));
+        }
+    }
+    add("--service", stated.service);
+    return options.empty() ? "" : "# headcheck:" + options;
+}
+
 void readStatement(Scan& scan) {
     static const Regex statement(R"((?:^[ \t]*+|[ \t](?=# headcheck: --))(# headcheck:(.*)))");
     const auto match = statement.find(scan.page.text());
@@ -77,45 +109,23 @@ void readStatement(Scan& scan) {
             stated.gpus = count;
         } else if (option == "--package" && containsText(value, "=")) {
             stated.packages[value.substr(0, value.find('='))] = value.substr(value.rfind('=') + 1);
+        } else if ((option == "--env" || option == "--model-as" || option == "--assume") && containsText(value, "=")) {
+            settle(stated, option, value);
         } else {
-            throw Budget::Exceeded{words[index].span.begin,
-                                   "the headcheck comment takes --vllm VERSION, --gpu NAME, --gpus N, --package "
-                                   "NAME=VERSION and --service NAME"};
+            throw Budget::Exceeded{
+                words[index].span.begin,
+                "the headcheck comment takes --vllm VERSION, --gpu NAME, --gpus N, --package "
+                "NAME=VERSION, --service NAME, --env NAME=VALUE, --model-as NAME=ORG/NAME and --assume GUESS=CHOICE"};
         }
     }
-}
-
-}  // namespace
-
-Fact releaseOfImage(const Traced& image) {
-    static const Regex tagged(R"((?i:vllm)[\w.-]*:(v?(0\.\d\d\.\d+(?:rc\d+|\.post\d+)?)|[\w.-]+))");
-    const auto match = tagged.find(image.text);
-    if (!match) {
-        return {};
-    }
-    return {std::string((*match)[2]), image.substr(match->end - (*match)[1].size(), (*match)[1].size()).span(),
-            isOfficialImage(image.text)};
-}
-
-std::string statementOf(const Overrides& stated) {
-    std::string options;
-    const auto add = [&](std::string_view option, const std::string& value) {
-        options += value.empty() ? "" : fmt::format(" {} {}", option, quoteWord(value, Syntax::Shell));
-    };
-    add("--vllm", stated.vllm);
-    add("--gpu", stated.gpu);
-    add("--gpus", stated.gpus ? std::to_string(*stated.gpus) : "");
-    for (const auto& [name, version] : stated.packages) {
-        add("--package", fmt::format("{}={}", name, version));
-    }
-    add("--service", stated.service);
-    return options.empty() ? "" : "# headcheck:" + options;
+    scan.given.variables.insert(stated.variables.begin(), stated.variables.end());
+    scan.given.models.insert(stated.models.begin(), stated.models.end());
+    scan.given.choices.insert(stated.choices.begin(), stated.choices.end());
 }
 
 void readVersions(Scan& scan) {
     readRelease(scan);
     readPackages(scan);
-    readStatement(scan);
 }
 
 }  // namespace headcheck::pasted

@@ -111,9 +111,9 @@ private:
                 launch.document = service.runs.size() == 1 ? service.runs[0] : Span{};
                 std::ranges::for_each(service.runs, [&](Span run) { scan_.claim(run); });
                 if (service.lacking != nullptr) {
-                    launch.slips.push_back({.problem = Problem{.id = "extended-service-missing",
-                                                               .explanation = "T" + lackOf(service).substr(1) + "."},
-                                            .offset = service.lacking->span.begin});
+                    launch.guesses.insert(scan_.unread("extends", service.lacking->span.begin,
+                                                       "T" + lackOf(service).substr(1) + ".",
+                                                       "extended-service-missing"));
                 }
             }
             add(std::move(launches));

@@ -39,6 +39,27 @@ std::string withoutNoise(std::string_view raw, std::vector<std::size_t>* origins
     return line;
 }
 
+/// The same, with the paste's own escapes undone.
+std::string plainLine(std::string_view raw, Escaping escaping, std::vector<std::size_t>* origins) {
+    std::string line = withoutNoise(raw, origins);
+    std::size_t kept = 0;
+    for (std::size_t at = 0; escaping != Escaping::None && at < line.size();) {
+        const auto escape = nextEscape(line, at, escaping);
+        for (const std::size_t end = escape ? escape->begin + 1 : line.size(); at < end; ++at, ++kept) {
+            line[kept] = escape && at == escape->begin ? escape->character : line[at];
+            if (origins != nullptr) {
+                (*origins)[kept] = (*origins)[at];
+            }
+        }
+        at = escape ? escape->end : at;
+    }
+    line.resize(escaping == Escaping::None ? line.size() : kept);
+    if (origins != nullptr) {
+        origins->resize(line.size());
+    }
+    return line;
+}
+
 /// The part of a line inside its prefixes and borders.
 std::string_view withoutFrame(std::string_view line) {
     static const Regex prefix(
@@ -78,14 +99,14 @@ struct RawLine {
     std::size_t begin = 0;
     std::vector<std::size_t> origins;  ///< In the source, of each column and of the line's end.
 
-    RawLine(std::string_view source, int number) {
+    RawLine(std::string_view source, int number, Escaping escaping) {
         const char lineEnd = lineEndOf(source);
         for (int line = 1; line < number; ++line) {
             begin = std::min(source.find(lineEnd, begin), source.size() - 1) + 1;
         }
         const std::string_view raw = source.substr(begin, source.find(lineEnd, begin) - begin);
         std::vector<std::size_t> all;
-        const std::string line = withoutNoise(raw, &all);
+        const std::string line = plainLine(raw, escaping, &all);
         const std::string_view inside = withoutFrame(line);
         const std::size_t first = inside.data() - line.data();
         all.push_back(raw.size() - (raw.ends_with('\r') ? 1 : 0));
@@ -126,10 +147,11 @@ void Page::add(std::string_view source) {
     static const Regex fence(R"(^[ \t]*+(?:`{3,}+|~{3,}+)[\w+-]*+[ \t]*+$)");
     const std::size_t start = text_.size();
     const char lineEnd = lineEndOf(source);
+    const Escaping escaping = escapings_.emplace_back(escapingOf(source));
     for (std::size_t begin = 0; begin <= source.size();) {
         const std::size_t end = std::min(source.find(lineEnd, begin), source.size());
         if (end > begin) {
-            text_.append(withoutFrame(withoutNoise(source.substr(begin, end - begin), nullptr)));
+            text_.append(withoutFrame(plainLine(source.substr(begin, end - begin), escaping, nullptr)));
         }
         text_.push_back('\n');
         begin = end + 1;
@@ -141,6 +163,16 @@ void Page::add(std::string_view source) {
         blockStart = std::min(start + match.end + 1, text_.size() - 1);
     }
     blocks_.push_back({blockStart, text_.size() - 1});
+}
+
+void Page::leaveOutFrom(std::size_t offset) {
+    Span& source = sources_[placeOf(offset).source];
+    std::replace_if(text_.begin() + offset, text_.begin() + source.end, [](char each) { return each != '\n'; }, ' ');
+    std::erase_if(blocks_, [&](Span block) { return offset < block.begin && block.begin <= source.end; });
+    for (Span& block : blocks_) {
+        block.end = block.holds(offset) ? offset : block.end;
+    }
+    source.end = offset;
 }
 
 Span Page::spanOf(std::string_view piece) const {
@@ -198,12 +230,13 @@ void Page::edit(std::vector<Source>& sources, TextEdits edits) const {
                 continue;
             }
             const std::size_t endOffset = std::clamp(edit.span.end, edit.span.begin, sources_[index].end);
-            const RawLine first(raw, placeOf(edit.span.begin).line);
-            const RawLine last(raw, placeOf(endOffset).line);
+            const RawLine first(raw, placeOf(edit.span.begin).line, escapings_[index]);
+            const RawLine last(raw, placeOf(endOffset).line, escapings_[index]);
             const std::size_t begin = std::max(done, first.origins.at(edit.span.begin - lineAt(edit.span.begin).begin));
             const std::string frame =
                 replaceAll(raw.substr(first.begin, first.origins[0] - first.begin), "\xEF\xBB\xBF", "");
-            out += raw.substr(done, begin - done) + replaceAll(edit.text, "\n", lineEnd + frame);
+            out += raw.substr(done, begin - done) +
+                   replaceAll(escapedLike(edit.text, escapings_[index]), "\n", lineEnd + frame);
             done = std::max(begin, last.origins.at(endOffset - lineAt(endOffset).begin));
         }
         sources[index].bytes = fromUtf8(out + raw.substr(done), encoding);

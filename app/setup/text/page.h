@@ -7,6 +7,7 @@
 
 #include "app/setup/input.h"
 #include "app/setup/problem.h"
+#include "app/setup/text/escaping.h"
 #include "app/setup/text/traced.h"
 
 namespace headcheck::pasted {
@@ -44,6 +45,11 @@ public:
     std::string errorAt(std::size_t offset, std::string_view cause) const;
     const std::string& nameOf(Place place) const { return names_[place.source]; }
 
+    /// Whether the source around an offset was escaped once too often, which text() has undone.
+    bool wasEscaped(std::size_t offset) const { return escapings_[placeOf(offset).source] != Escaping::None; }
+    /// Ends a source at the start of one of its lines.
+    void leaveOutFrom(std::size_t offset);
+
     /// Makes edits, which do not overlap, in the sources that this page was made from.
     void edit(std::vector<Source>& sources, TextEdits edits) const;
 
@@ -53,6 +59,7 @@ private:
 
     std::string text_;
     std::vector<std::string> names_;
+    std::vector<Escaping> escapings_;
     std::vector<Span> sources_;
     std::vector<Span> blocks_;
     std::vector<std::size_t> lineCounts_;  ///< Before every kStride-th byte.

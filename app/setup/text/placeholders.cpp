@@ -17,6 +17,19 @@ std::string unsetPlaceholder(std::string_view name) {
     return isSecretName(name) ? secretPlaceholder(name) : "<unset:" + std::string(name) + ">";
 }
 
+std::string unevaluatedPlaceholder(std::string_view code) {
+    return "<unset:" + std::string(code.substr(0, 100)) + ">";
+}
+
+bool namesVariable(std::string_view name) {
+    static const Regex variable(R"(\A[\w.]+\z)");
+    return variable.occursIn(name);
+}
+
+bool isPlaceholder(std::string_view text) {
+    return text.starts_with("<unset:") && text.find('>') == text.size() - 1;
+}
+
 std::vector<Piece> piecesOf(std::string_view text) {
     static const Regex placeholder(R"(<(secret|unset):([^<>\s]{1,100})>)");
     std::vector<Piece> pieces;

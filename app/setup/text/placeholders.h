@@ -12,6 +12,13 @@ std::string secretPlaceholder(std::string_view name);
 /// A secret's placeholder if that is what the name suggests.
 std::string unsetPlaceholder(std::string_view name);
 
+/// For code that is not evaluated, named as a message should quote it: "$(hostname)", "device_count()".
+std::string unevaluatedPlaceholder(std::string_view code);
+/// Whether the name in an "<unset:NAME>" is a variable's, which --env can give a value.
+bool namesVariable(std::string_view name);
+/// Whether the text is one "<unset:NAME>" and nothing else.
+bool isPlaceholder(std::string_view text);
+
 struct Piece {
     enum class Kind { Text, Secret, Unset };
     Kind kind = Kind::Text;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -16,22 +17,17 @@ public:
         : source_(source), budget_(budget), names_(names), depth_(depth), outermost_(depth + 1) {}
 
     Node expression() {
-        static const Regex operation(R"(\A[ \t]*(\*\*|\*|\+|//|<<|if\b|or\b|[-/%.\[]))");
+        static const Regex beyond(
+            R"(\A[ \t]*+(?:(?:if|or|and|in|is|not|for)\b|[.\[(&|^@]|[=!]=|[<>](?![a-z]++:)|\*\*))");
         Budget::checkNesting(++depth_, source_.mark(at_).begin);
         skipSpace();
         const std::size_t begin = at_;
-        Node node = operand();
-        while (const auto match = broken_ ? std::nullopt : operation.find(rest())) {
-            at_ += match->end;
-            const std::string_view sign = (*match)[1];
-            skipSpace();
-            if (sign == "if" || sign == "or" || sign == "." || sign == "[") {
-                at_ -= sign == "[" ? 1 : 0;
-                skipExpression();
-                node = unknown("an-expression", begin);
-            } else {
-                node = combine(node, sign, operand(), begin);
-            }
+        Node node = chain(0);
+        // At the outermost level a comma makes a tuple.
+        if (!broken_ &&
+            (operatorAhead(beyond) || (names_ && depth_ == outermost_ && source_[at_] == ',' && !isCollection(node)))) {
+            skipExpression();
+            node = unknown(begin);
         }
         node.span = source_.span(begin, at_);
         node.layers = source_.mark(begin).layers;
@@ -73,13 +69,51 @@ private:
         return node;
     }
 
-    Node unknown(const std::string& name, std::size_t begin) const {
-        return made(Node::Kind::Text, unsetPlaceholder(name), begin);
+    Node unknown(std::size_t begin, const std::string& code = "(...)") const {
+        return made(Node::Kind::Text, namesVariable(code) ? unsetPlaceholder(code) : unevaluatedPlaceholder(code),
+                    begin);
+    }
+
+    static bool isCollection(const Node& node) { return node.kind == Node::Kind::Map || node.kind == Node::Kind::List; }
+
+    /// Inside brackets an operator may stand on the next line. Moves to it if it is there.
+    std::optional<Regex::Match> operatorAhead(const Regex& pattern) {
+        const std::size_t before = at_;
+        if (names_ && (depth_ > outermost_ || rest().starts_with(" \\\n"))) {
+            skipSpace();
+        }
+        const auto match = broken_ ? std::nullopt : pattern.find(rest());
+        at_ = match ? at_ : before;
+        return match;
+    }
+
+    /// Operands with operators of one precedence between them.
+    Node chain(std::size_t level) {
+        static const std::array operators{Regex(R"(\A[ \t]*+(<<))"), Regex(R"(\A[ \t]*+([-+]))"),
+                                          Regex(R"(\A[ \t]*+(//|\*(?!\*)|[/%]))"), Regex(R"(\A[ \t]*+(\*\*))")};
+        const std::size_t begin = at_;
+        if (level == operators.size()) {
+            return operand();
+        }
+        Node left = chain(level + 1);
+        while (const auto match = operatorAhead(operators[level])) {
+            at_ += match->end;
+            skipSpace();
+            const Node right = chain(level + 1);
+            // Powers group from the right, and bind tighter than a sign.
+            const bool ambiguous = (*match)[1] == "**" && (source_[begin] == '-' || operatorAhead(operators[level]));
+            left = ambiguous ? unknown(begin) : combine(std::move(left), (*match)[1], right, begin);
+        }
+        return left;
     }
 
     Node combine(Node left, std::string_view sign, const Node& right, std::size_t begin) const {
-        if (sign == "+" && left.kind == right.kind &&
-            (left.kind == Node::Kind::Text || left.kind == Node::Kind::List)) {
+        const bool joins = left.kind == Node::Kind::Text || left.kind == Node::Kind::List;
+        if (sign == "+" && left.kind == Node::Kind::List && isPlaceholder(right.text())) {
+            left.items.push_back(right);
+            return left;
+        }
+        if (sign == "+" && joins && left.kind == right.kind) {
             left.scalar.append(right.scalar);
             left.items.insert(left.items.end(), right.items.begin(), right.items.end());
             budget_.spend(right.weight(), source_.mark(begin).begin);
@@ -87,29 +121,43 @@ private:
         }
         const Json first = left.kind == Node::Kind::Number ? left.toJson() : Json();
         const Json second = right.kind == Node::Kind::Number ? right.toJson() : Json();
-        // Operators are taken from the left, so one that binds tighter must not follow.
-        const bool inOrder = !trimmed(rest().substr(0, 4)).starts_with(sign == "*" ? "**" : "*");
-        if (first.is_number() && second.is_number() && inOrder && sign != "%") {
-            const double a = first.get<double>();
-            const double b = second.get<double>();
-            const double result = sign == "*"    ? a * b
-                                  : sign == "+"  ? a + b
-                                  : sign == "-"  ? a - b
-                                  : sign == "**" ? std::pow(a, b)
-                                  : sign == "<<" ? a * std::pow(2, b)
-                                  : sign == "//" ? std::floor(a / b)
-                                                 : a / b;
-            if (std::abs(result) < 1e15) {
-                const bool whole = result == std::floor(result);
-                return made(Node::Kind::Number, dumpJson(whole ? Json(std::llround(result)) : Json(result)), begin);
-            }
+        if (!first.is_number() || !second.is_number()) {
+            return unknown(begin);
         }
-        return unknown("an-expression", begin);
+        const double a = first.get<double>();
+        const double b = second.get<double>();
+        const bool whole =
+            first.is_number_integer() && second.is_number_integer() && sign != "/" && (sign != "**" || b >= 0);
+        const double result = sign == "*"    ? a * b
+                              : sign == "+"  ? a + b
+                              : sign == "-"  ? a - b
+                              : sign == "/"  ? a / b
+                              : sign == "**" ? std::pow(a, b)
+                              : !whole       ? NAN  // Python rounds these differently for fractions.
+                              : sign == "<<" ? a * std::pow(2, b)
+                              : sign == "//" ? std::floor(a / b)
+                                             : a - b * std::floor(a / b);
+        return number(result, whole, begin);
+    }
+
+    Node number(double value, bool whole, std::size_t begin) const {
+        return std::abs(value) < 1e15
+                   ? made(Node::Kind::Number, dumpJson(whole ? Json(std::llround(value)) : Json(value)), begin)
+                   : unknown(begin);
+    }
+
+    /// As str() and an f-string write it.
+    Traced printed(const Node& value, std::size_t begin) const {
+        return value.kind == Node::Kind::Number && dumpJson(value.toJson()) != value.text()
+                   ? made(Node::Kind::Text, dumpJson(value.toJson()), begin).scalar
+               : value.kind == Node::Kind::Null ? made(Node::Kind::Text, "None", begin).scalar
+               : isCollection(value)            ? unknown(begin).scalar
+                                                : value.scalar;
     }
 
     Node operand() {
         static const Regex stringStart(R"(\A([rRfFbu]{0,2})("""|'''|"|'))");
-        static const Regex number(R"(\A[-+]?(?:\d[\d_]*+\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?)");
+        static const Regex digits(R"(\A[-+]?(?:\d[\d_]*+\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?(\w*+))");
         static const Regex name(R"(\A[A-Za-z_][\w.]{0,200})");
         static const Regex repr(R"(\A<(?:\w+\.(\w+): )?[^<>\n]{0,300}(?:<[^<>\n]{0,100}>[^<>\n]{0,100})?>)");
         const std::size_t begin = at_;
@@ -125,6 +173,8 @@ private:
                 end = at_;
                 if (depth_ > outermost_) {
                     skipSpace();
+                } else {
+                    at_ = std::min(source_.text().find_first_not_of(" \t", at_), source_.text().size());
                 }
             }
             return node;
@@ -134,9 +184,14 @@ private:
             const bool bracketed = open == '(' && node.items.size() == 1 && source_[at_ - 2] != ',';
             return bracketed ? node.items[0] : node;
         }
-        if (const auto match = number.find(rest())) {
+        if (const auto match = digits.find(rest())) {
             at_ += match->end;
-            return {.kind = Node::Kind::Number, .scalar = source_.copy(begin, at_)};
+            return (*match)[1].empty() ? Node{.kind = Node::Kind::Number, .scalar = source_.copy(begin, at_)}
+                                       : unknown(begin);
+        }
+        if (names_ && (rest().starts_with('-') || rest().starts_with('~') || rest().starts_with("not "))) {
+            skipExpression();
+            return unknown(begin);
         }
         if (const auto match = repr.find(rest())) {
             at_ += match->end;
@@ -171,7 +226,8 @@ private:
                 at_ += 2;
             } else if (const auto match = formatted ? field.find(rest()) : std::nullopt) {
                 const std::string inside((*match)[1]);
-                out.append(lookUp(inside).value_or(unknown(variableName(inside), at_)).scalar);
+                out.append(
+                    printed(lookUp(inside).value_or(unknown(at_, namesVariable(inside) ? inside : "{...}")), at_));
                 at_ += match->end;
             } else {
                 out.push(source_[at_], source_.mark(at_).within(quoting));
@@ -203,13 +259,13 @@ private:
         if (const auto match = constant.find(name)) {
             return {.kind = Node::Kind::Text, .scalar = source_.copy(at_ - (*match)[1].size(), at_)};
         }
-        return lookUp(name).value_or(unknown(name, begin));
+        return lookUp(name).value_or(unknown(begin, name));
     }
 
     Node fromEnvironment(const Node& arguments, std::size_t begin) const {
         const std::string name = arguments.items.empty() ? "os.environ" : arguments.items[0].text();
         return lookUp("os.environ." + name)
-            .value_or(arguments.items.size() > 1 ? arguments.items[1] : unknown(name, begin));
+            .value_or(arguments.items.size() > 1 ? arguments.items[1] : unknown(begin, name));
     }
 
     Node called(const std::string& name, Node arguments, std::size_t begin) const {
@@ -220,18 +276,34 @@ private:
             return fromEnvironment(arguments, begin);
         }
         if (name == "json.dumps" && !arguments.items.empty()) {
-            return made(Node::Kind::Text, dumpJson(arguments.items[0].toJson()), begin);
+            const Node& value = arguments.items[0];
+            return isPlaceholder(value.text()) ? value
+                   : value.cutShort            ? unknown(begin)
+                                               : made(Node::Kind::Text, dumpJson(value.toJson()), begin);
         }
-        if (conversion.occursIn(name)) {
+        if (conversion.occursIn(name) && arguments.items.size() <= 1) {
             Node value = arguments.items.empty() ? Node{} : arguments.items[0];
-            if ((name == "int" || name == "float") && parseNumber(value.text())) {
-                value.kind = Node::Kind::Number;
+            const auto amount = isCollection(value) ? std::nullopt : parseNumber(replaceAll(value.text(), "_", ""));
+            if (name == "str") {
+                return {.kind = Node::Kind::Text, .scalar = printed(value, begin)};
             }
-            return name == "str" && value.kind == Node::Kind::Number
-                       ? Node{.kind = Node::Kind::Text, .scalar = value.scalar}
-                       : value;
+            if ((name != "int" && name != "float") || isPlaceholder(value.text())) {
+                return value;
+            }
+            const Node converted =
+                amount ? number(name == "int" ? std::trunc(*amount) : *amount, name == "int", begin) : unknown(begin);
+            value.kind = Node::Kind::Number;  // Where the digits stay, an edit can change them in place.
+            return converted.text() == value.text() ? value : converted;
         }
-        return constructor.occursIn(name) ? std::move(arguments) : unknown(name + "()", begin);
+        // dict(other, key=value)
+        if (name == "dict" && !arguments.keys.empty() && !arguments.keys[0]) {
+            Node merged{.kind = Node::Kind::Map, .style = arguments.style, .cutShort = arguments.cutShort};
+            for (std::size_t index = 0; index < arguments.keys.size(); ++index) {
+                addItem(merged, arguments.keys[index], arguments.items[index], !arguments.keys[index]);
+            }
+            return merged;
+        }
+        return constructor.occursIn(name) ? std::move(arguments) : unknown(begin, name + "()");
     }
 
     /// Keeps the items that are whole, where the text breaks off.
@@ -265,18 +337,20 @@ private:
                 addItem(node, std::move(key), std::move(item), spread);
             }
         }
-        node.cutShort = broken_;
+        node.cutShort = node.cutShort || broken_;
         at_ += broken_ ? 0 : 1;
         return node;
     }
 
     static void addItem(Node& node, Node key, Node item, bool spread) {
         if (spread && item.kind == node.kind) {
+            node.cutShort = node.cutShort || item.cutShort;
             node.keys.insert(node.keys.end(), item.keys.begin(), item.keys.end());
             node.items.insert(node.items.end(), item.items.begin(), item.items.end());
             return;
         }
         if (node.kind == Node::Kind::Map) {
+            node.cutShort = node.cutShort || spread || item.cutShort;
             node.keys.push_back(std::move(key));
         }
         node.items.push_back(std::move(item));

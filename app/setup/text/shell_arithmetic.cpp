@@ -32,7 +32,7 @@ Whole operated(std::int64_t left, std::string_view operation, std::int64_t right
 
 class Arithmetic {
 public:
-    Arithmetic(std::string_view text, const Scope& scope) : rest_(text), scope_(scope) {}
+    Arithmetic(std::string_view text, const NumberOfVariable& numberOf) : rest_(text), numberOf_(numberOf) {}
 
     Whole whole() {
         const Whole value = chain(0);
@@ -42,7 +42,7 @@ public:
 private:
     /// Operands with operators of one precedence between them.
     Whole chain(std::size_t level) {
-        static const std::array operators{Regex(R"(\A *([<>]=?|[=!]=))"), Regex(R"(\A *([-+]))"),
+        static const std::array operators{Regex(R"(\A *([=!]=))"), Regex(R"(\A *([<>]=?))"), Regex(R"(\A *([-+]))"),
                                           Regex(R"(\A *([*/%]))")};
         if (level == operators.size()) {
             return operand();
@@ -65,11 +65,10 @@ private:
             return take(closing) ? inner : Whole();
         }
         if (const auto digits = take(number)) {
-            return parseInteger(*digits);
+            return decimalOf(*digits);
         }
         const auto variable = take(name);
-        const auto value = variable ? scope_.valueOf(std::string(*variable)) : std::nullopt;
-        return value ? parseInteger(value->text) : Whole();
+        return variable ? numberOf_(std::string(*variable)) : Whole();
     }
 
     std::optional<std::string_view> take(const Regex& token) {
@@ -79,14 +78,28 @@ private:
     }
 
     std::string_view rest_;
-    const Scope& scope_;
+    const NumberOfVariable& numberOf_;
 };
 
 }  // namespace
 
-std::optional<std::int64_t> valueOfArithmetic(std::string_view expression, const Scope& scope) {
+std::optional<std::int64_t> decimalOf(std::string_view text) {
+    return (text.size() > 1 && text.starts_with('0')) || text.starts_with("-0") ? std::nullopt : parseInteger(text);
+}
+
+std::optional<std::int64_t> valueOfArithmetic(std::string_view expression, const NumberOfVariable& numberOf) {
     constexpr std::size_t kLongest = 200;  // Which bounds the nesting too.
-    return expression.size() <= kLongest ? Arithmetic(expression, scope).whole() : std::nullopt;
+    return expression.size() <= kLongest ? Arithmetic(expression, numberOf).whole() : std::nullopt;
+}
+
+std::vector<std::string> changedByArithmetic(std::string_view expression) {
+    static const Regex change(
+        R"((?|\b([A-Za-z_]\w*+) *+(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--)|(?:\+\+|--) *+([A-Za-z_]\w*+)))");
+    std::vector<std::string> names;
+    for (const Regex::Match& match : change.all(expression, 64)) {
+        names.emplace_back(match[1]);
+    }
+    return names;
 }
 
 }  // namespace headcheck::pasted

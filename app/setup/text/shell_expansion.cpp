@@ -1,6 +1,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "app/setup/text/placeholders.h"
@@ -12,21 +13,11 @@
 namespace headcheck::pasted {
 namespace {
 
-/// `${MODEL##*/}` and the like: a variable without the prefix or suffix that a plain pattern matches.
-std::optional<std::string> withoutAffix(std::string_view expression, const Scope& scope, Budget& budget,
-                                        std::size_t offset) {
-    static const Regex form(R"(\A(\w++)(##?+|%%?+)([^$`"'\\]{1,64})\z)");
-    const auto match = form.find(expression);
-    const auto value = match ? scope.valueOf(std::string((*match)[1])) : std::nullopt;
-    if (!value || value->text.size() > 256 || containsText(value->text, "<unset:")) {
-        return std::nullopt;
-    }
-    const std::string& text = value->text;
-    budget.spend(text.size() * text.size(), offset);
-    const std::string pattern((*match)[3]);
-    const bool prefix = (*match)[2].starts_with('#');
+/// As `${MODEL##*/}` and the like give it: without the prefix or the suffix that the pattern matches.
+std::string withoutAffix(const std::string& text, std::string_view operation, const std::string& pattern) {
+    const bool prefix = operation.starts_with('#');
     for (std::size_t step = 0; step <= text.size(); ++step) {
-        const std::size_t length = (*match)[2].size() == 2 ? text.size() - step : step;
+        const std::size_t length = operation.size() == 2 ? text.size() - step : step;
         const std::size_t cut = prefix ? length : text.size() - length;
         if (fnmatch(pattern.c_str(), (prefix ? text.substr(0, cut) : text.substr(cut)).c_str(), 0) == 0) {
             return prefix ? text.substr(cut) : text.substr(0, cut);
@@ -37,161 +28,233 @@ std::optional<std::string> withoutAffix(std::string_view expression, const Scope
 
 }  // namespace
 
-std::optional<Traced> Scope::valueOf(const std::string& name) const {
-    const std::size_t bracket = name.find('[');
-    if (const auto found = variables.find(name.substr(0, bracket)); found != variables.end()) {
-        const auto& items = found->second.items;
-        const std::size_t index =
-            bracket != std::string::npos ? parseInteger(name.substr(bracket + 1, 1)).value_or(0) : 0;
-        return items && index < items->size() ? (*items)[index].value : found->second.value;
+std::optional<Traced> ShellReader::valueOf(const std::string& name) {
+    const bool ofArguments = parseInteger(name) || name == "*" || name == "#";
+    command_.reads.insert(ofArguments ? "@" : name.substr(0, name.find('[')));
+    for (const auto* pending : {&command_.assignments, &command_.defaults}) {
+        const auto found = std::ranges::find(pending->rbegin(), pending->rend(), name, &ShellCommand::Assignment::name);
+        if (found != pending->rend() && (assigning_ || pending == &command_.defaults)) {
+            return found->variable.value;
+        }
     }
-    if (const auto number = parseInteger(name)) {
-        const bool given = *number >= 1 && static_cast<std::size_t>(*number) <= arguments.size();
-        return given ? std::optional(arguments[*number - 1].value) : std::nullopt;
-    }
-    return outside ? outside(name) : std::nullopt;
+    return scope_.valueOf(name);
+}
+
+std::optional<std::int64_t> ShellReader::evaluated(std::string_view arithmetic) {
+    std::ranges::move(changedByArithmetic(arithmetic), std::back_inserter(command_.obscured));
+    return valueOfArithmetic(arithmetic, [&](const std::string& name) {
+        const auto value = valueOf(name);
+        return value ? decimalOf(value->text) : std::nullopt;
+    });
 }
 
 std::size_t ShellReader::closingBracket(std::size_t open) const {
     const char opening = script_[open];
     const char closing = opening == '(' ? ')' : '}';
-    int depth = 0;
-    std::size_t index = open;
+    // Compose pairs every brace. A shell ends `${` at the first that is neither quoted nor another expansion's.
+    const bool likeShell = opening == '{' && !interpolating_;
+    int depth = 1;
+    char quote = 0;
+    std::size_t index = open + 1;
     for (; index < script_.text().size(); ++index) {
-        depth += (script_[index] == opening ? 1 : 0) - (script_[index] == closing ? 1 : 0);
+        const char character = script_[index];
+        if (likeShell && character == '\\' && quote != '\'') {
+            ++index;
+        } else if (likeShell && (character == quote || (quote == 0 && (character == '"' || character == '\'')))) {
+            quote = quote == 0 ? character : '\0';
+        } else if (quote == 0) {
+            depth += (character == opening && (!likeShell || script_[index - 1] == '$')) - (character == closing);
+        }
         Budget::checkNesting(depth, script_.mark(open).begin);
         if (depth == 0) {
             break;
         }
     }
     budget_.spend((index - open) / 16, script_.mark(open).begin);
-    return index;
+    return std::min(index, script_.text().size());
 }
 
 void ShellReader::insertValue(Fields& fields, const Traced& value, bool quoted) {
     budget_.spend(value.text.size(), script_.mark(at_).begin);
-    if (quoted || !fields.splits || dialect_ == Dialect::PowerShell) {
-        fields.current.append(value);
+    const bool splits = !quoted && fields.use == Use::Words && dialect_ != Dialect::PowerShell;
+    if (splits) {
+        command_.reads.insert("IFS");
+    }
+    const auto own = splits ? scope_.variables.find("IFS") : scope_.variables.end();
+    const bool usual = own == scope_.variables.end() || own->second.state != Variable::State::Set;
+    const std::string_view separators = !splits ? "" : usual ? " \t\n" : std::string_view(own->second.value.text);
+    if (isPlaceholder(separators) && !value.text.empty()) {
+        fields.current.append(separators, value.marks[0]);
         return;
     }
     for (std::size_t index = 0; index < value.text.size(); ++index) {
-        if (const char character = value.text[index]; character != ' ' && character != '\t' && character != '\n') {
+        const char character = value.text[index];
+        if (separators.find(character) == std::string_view::npos) {
+            if (quoted && fields.use == Use::Pattern && containsText("*?[\\(", {&character, 1})) {
+                fields.current.push('\\', value.marks[index]);
+            }
             fields.current.push(character, value.marks[index]);
-        } else if (!fields.current.text.empty()) {
-            budget_.spend(Budget::kItem, script_.mark(at_).begin);
-            fields.done.push_back(
-                {fields.current, fields.current.span(), Syntax::Bare, fields.current.marks[0].layers});
-            fields.current = {};
+        } else if (character == ' ' || character == '\t' || character == '\n') {
+            endField(fields);
+        } else {
+            fields.current.append(unevaluatedPlaceholder("$IFS"), value.marks[index]);
+            return;
         }
+    }
+}
+
+void ShellReader::insertItems(Fields& fields, const std::vector<Word>& items, bool quoted, bool joined, Mark mark) {
+    fields.started = fields.started && (joined || !items.empty());
+    for (const Word& item : items) {
+        budget_.spend(Budget::kItem, mark.begin);
+        if (&item != items.data() && fields.use == Use::Words && !joined) {
+            endField(fields);
+        } else if (&item != items.data()) {
+            const auto separators = joined || fields.use != Use::Words ? valueOf("IFS") : std::nullopt;
+            // Where nothing is split, bash has rules of its own for which of them joins the items.
+            fields.current.append(!separators                                  ? " "
+                                  : joined && !isPlaceholder(separators->text) ? separators->text.substr(0, 1)
+                                                                               : unevaluatedPlaceholder("$IFS"),
+                                  mark);
+        }
+        if (!quoted && item.text().empty() && valueOf("IFS")) {
+            fields.current.append(unevaluatedPlaceholder("$IFS"), mark);
+        }
+        fields.item = item;
+        fields.started = fields.started || quoted;
+        insertValue(fields, item.value, quoted);
     }
 }
 
 void ShellReader::insertVariable(Fields& fields, const std::string& name, bool quoted, Mark mark) {
     const std::string base = name.substr(0, name.find('['));
+    const auto value = valueOf(name);
     const auto found = scope_.variables.find(base);
     const bool whole = name.ends_with("[@]") || name.ends_with("[*]") || dialect_ == Dialect::PowerShell;
-    const std::vector<Word>* items = name == "@" || name == "*" ? &scope_.arguments : nullptr;
-    if (whole && found != scope_.variables.end() && found->second.items) {
-        items = &*found->second.items;
-    }
-    if (items != nullptr) {
-        fields.started = false;
-        for (const Word& item : *items) {
-            budget_.spend(item.text().size() + Budget::kItem, mark.begin);
-            if (fields.splits) {
-                fields.done.push_back(item);
-            } else {
-                fields.current.append(fields.current.text.empty() ? "" : " ", mark);
-                fields.current.append(item.value);
-            }
-        }
-    } else if (const auto value = scope_.valueOf(name)) {
+    const bool joined = quoted && containsText(name, "*");
+    if (name == "@" || name == "*") {
+        insertItems(fields, scope_.arguments, quoted, joined, mark);
+    } else if (whole && found != scope_.variables.end() && found->second.items) {
+        insertItems(fields, *found->second.items, quoted, joined, mark);
+    } else if (value) {
         insertValue(fields, *value, quoted);
     } else if (base == "HOME" || upperCase(base) == "USERPROFILE" || upperCase(base) == "PWD") {
         fields.current.append(upperCase(base) == "PWD" ? "." : "~", mark);
-    } else {
+    } else if (name == "#" && scope_.allArgumentsKnown &&
+               std::ranges::none_of(scope_.arguments, isPlaceholder, &Word::text)) {
+        fields.current.append(std::to_string(scope_.arguments.size()), mark);
+    } else if (name.find_first_of("#?$!") == 0) {
+        fields.current.append(unevaluatedPlaceholder("$" + name), mark);
+    } else if (!scope_.isSurelyEmpty(name)) {
         fields.current.append(unsetPlaceholder(base), mark);
+    } else if (whole) {
+        insertItems(fields, {}, quoted, joined, mark);
+    } else if (found == scope_.variables.end() && !parseInteger(name)) {
+        command_.emptied.emplace(base, mark.begin);
     }
 }
 
-void ShellReader::readBraced(Fields& fields, bool quoted, std::size_t end) {
-    static const Regex form(R"(\A(?i:env:)?([\w@*]++(?:\[[@*\d]\])?)(?:(:?)([-=+?])|\z))");
-    const Mark mark = script_.mark(at_, end + 1 - at_);
-    const std::string_view inside = script_.text().substr(at_ + 2, end - at_ - 2);
-    if (const auto shortened = withoutAffix(inside, scope_, budget_, mark.begin)) {
-        Traced value;
-        value.append(*shortened, mark);
-        insertValue(fields, value, quoted);
-        return;
-    }
-    const auto match = form.find(inside);
-    if (!match) {
-        fields.current.append(unsetPlaceholder(variableName(inside.substr(0, inside.find_first_of("#%/:^,", 1)))),
-                              mark);
-        return;
-    }
-    const std::string name((*match)[1]);
-    const std::string_view operation = (*match)[3];
-    const auto value = scope_.valueOf(name);
-    const bool given = value && ((*match)[2].empty() || !value->text.empty());
-    if (operation.empty() || operation == "?" || (given && operation != "+")) {
-        insertVariable(fields, name, quoted, mark);
-        return;
-    }
-    if (operation == "+" && !given) {
-        return;
-    }
-    Budget::checkNesting(++depth_, mark.begin);
-    Fields fallback{.splits = fields.splits};
-    for (at_ += 2 + match->end; at_ < end;) {
-        if (!interpolating_ && (script_[at_] == '"' || (script_[at_] == '\'' && !quoted))) {
+void ShellReader::readFallback(Fields& fields, bool quoted, std::size_t end) {
+    Budget::checkNesting(++depth_, script_.mark(at_).begin);
+    char quote = 0;
+    while (at_ < end) {
+        const char character = script_[at_];
+        const bool plain = !quoted && quote == 0;
+        if (interpolating_) {
+            if (!readExpansion(fields, true)) {
+                take(fields, 0, Quoting::Dollars);
+            }
+        } else if (character == quote || (quote == 0 && (character == '"' || (character == '\'' && !quoted)))) {
+            quote = quote == 0 ? character : '\0';
+            fields.started = fields.started || quote != 0;
             ++at_;
-        } else if (!interpolating_ && script_[at_] == '\\') {
-            take(fallback, 1, Quoting::ShellDouble);
-        } else if (!readExpansion(fallback, true)) {
-            take(fallback, 0, interpolating_ ? Quoting::Dollars : Quoting::ShellDouble);
+        } else if (quote == '\'') {
+            take(fields, 0, Quoting::ShellSingle);
+        } else if (character == '\\' && (plain || containsText("\"\\$`}", script_.text().substr(at_ + 1, 1)))) {
+            take(fields, 1, Quoting::ShellDouble);
+        } else if (plain && fields.use == Use::Words && (character == ' ' || character == '\t' || character == '\n')) {
+            insertValue(fields, script_.copy(at_, at_ + 1), false);
+            ++at_;
+        } else if (!readExpansion(fields, !plain)) {
+            take(fields, 0, plain ? Quoting::ShellBare : Quoting::ShellDouble);
         }
     }
     --depth_;
-    if (operation == "=") {
-        scope_.variables[name].value = fallback.current;
-    }
-    fields.done.insert(fields.done.end(), fallback.done.begin(), fallback.done.end());
-    insertValue(fields, fallback.current, quoted);
 }
 
-void ShellReader::readSubstitution(Fields& fields, std::size_t end) {
-    static const Regex hereDocument(R"((?s)\Acat ?<<-? ?(['"]?)(\w+)\1\n(.*)\n\s*\2\z)");
+void ShellReader::readBraced(Fields& fields, bool quoted, std::size_t end) {
+    static const Regex form(
+        R"(\A(?i:env:)?([\w@*]++(?:\[[@*\d]\])?)(?:(:?)([-=+?])|(##?+|%%?+)([^$`"'\\(]{1,64})\z|\z))");
+    const Mark mark = script_.mark(at_, end + 1 - at_);
+    const std::string_view inside = script_.text().substr(at_ + 2, end - at_ - 2);
+    const auto match = form.find(inside);
+    const std::string name(match ? (*match)[1] : "");
+    const std::string_view operation = match ? (*match)[3] : "";
+    const auto value = match ? valueOf(name) : std::nullopt;
+    const bool known = value && firstUnset(value->text).empty();
+    const bool ofMany = name.find_first_of("@*") != std::string::npos;
+    const bool cuts = match && !(*match)[4].empty();
+    const bool given = value && ((*match)[2].empty() || !value->text.empty());
+    if (cuts && known && !ofMany && value->text.size() <= 256) {
+        budget_.spend(value->text.size() * value->text.size(), mark.begin);
+        Traced shortened;
+        shortened.append(withoutAffix(value->text, (*match)[4], std::string((*match)[5])), mark);
+        insertValue(fields, shortened, quoted);
+    } else if (!match || cuts) {
+        fields.current.append(
+            unevaluatedPlaceholder("${" + variableName(inside.substr(0, inside.find_first_of("#%/:^,[@", 1))) + "...}"),
+            mark);
+    } else if (operation.empty() || operation == "?" || (given && (operation != "+" || isPlaceholder(value->text)))) {
+        insertVariable(fields, name, quoted, mark);
+    } else if (operation == "=") {
+        Fields fallback{.use = Use::Value};
+        at_ += 2 + match->end;
+        readFallback(fallback, quoted, end);
+        command_.defaults.push_back({name, {fallback.current}});
+        insertValue(fields, fallback.current, quoted);
+    } else if (given || operation == "-") {
+        at_ += 2 + match->end;
+        readFallback(fields, quoted, end);
+    } else if (containsText(name, "@")) {
+        insertItems(fields, {}, quoted, false, mark);
+    }
+}
+
+void ShellReader::readSubstitution(Fields& fields, bool quoted, std::size_t end) {
+    static const Regex hereDocument(R"((?s)\Acat ?<< ?(['"]?)(\w+)\1\n(.*)\n\s*\2\z)");
+    static const Regex beyondVariables(R"([\\`]|\$[^\w{]|\$\d)");
     static const Regex makeVariable(R"(\A[A-Z_][A-Z\d_]*\z)");
+    static const Regex program(R"(\A[\w./-]{1,40})");
     const Mark mark = script_.mark(at_, end + 1 - at_);
     const std::size_t begin = at_ + (script_[at_] == '`' ? 1 : 2);
     const std::string_view inside = trimmed(script_.text().substr(begin, end - begin));
-    const bool arithmetic = inside.starts_with('(') && inside.ends_with(')');
-    if (const auto number =
-            arithmetic ? valueOfArithmetic(inside.substr(1, inside.size() - 2), scope_) : std::nullopt) {
+    const bool arithmetic = startsWith("$((") && inside.ends_with(')');
+    if (const auto number = arithmetic ? evaluated(inside.substr(1, inside.size() - 2)) : std::nullopt) {
         fields.current.append(std::to_string(*number), mark);
-    } else if (const auto document = hereDocument.find(inside)) {
+    } else if (const auto document = hereDocument.find(inside);
+               document && !((*document)[1].empty() && beyondVariables.occursIn((*document)[3]))) {
         const std::size_t first = (*document)[3].data() - script_.text().data();
         const Traced body = script_.copy(first, first + (*document)[3].size());
-        insertValue(fields, (*document)[1].empty() ? ShellReader(body, dialect_, scope_, budget_).interpolated() : body,
-                    true);
+        ShellReader reader(body, dialect_, scope_, budget_);
+        insertValue(fields, (*document)[1].empty() ? reader.interpolated() : body, quoted);
+        command_.reads.merge(reader.command_.reads);
     } else if (const auto value = dialect_ == Dialect::PowerShell && inside.starts_with('$')
-                                      ? scope_.valueOf(lowerCase(inside.substr(1)))
+                                      ? valueOf(lowerCase(inside.substr(1)))
                                       : std::nullopt) {
         insertValue(fields, *value, true);
-    } else if (const auto made = makeVariable.occursIn(inside) ? scope_.valueOf(std::string(inside)) : std::nullopt) {
+    } else if (const auto made = makeVariable.occursIn(inside) ? valueOf(std::string(inside)) : std::nullopt) {
         insertValue(fields, *made, false);
     } else if (inside == "pwd") {
         fields.current.append(".", mark);
     } else if (!inside.starts_with('#')) {
-        static const Regex program(R"(\A[\w./-]{1,40})");
         const auto name = program.find(inside);
-        fields.current.append("<unset:$(" + std::string(name ? (*name)[0] : "...") + ")>", mark);
+        fields.current.append(unevaluatedPlaceholder("$(" + std::string(name ? (*name)[0] : "...") + ")"), mark);
     }
 }
 
 bool ShellReader::readExpansion(Fields& fields, bool quoted) {
-    static const Regex posix(R"(\A\$([A-Za-z_]\w*|[\d@*]))");
+    static const Regex posix(R"(\A\$([A-Za-z_]\w*|[\d@*#?$!]))");
+    static const Regex compose(R"(\A\$([A-Za-z_]\w*))");  // It leaves "$@" and "$1" to the container's shell.
     static const Regex powerShell(R"(\A[$@]((?i:env:))?([A-Za-z_]\w*))");
     static const Regex batch(R"(\A%([A-Za-z_]\w*)%)");
     const char character = script_[at_];
@@ -210,7 +273,7 @@ bool ShellReader::readExpansion(Fields& fields, bool quoted) {
         if (rest.starts_with("${")) {
             readBraced(fields, quoted, end);
         } else {
-            readSubstitution(fields, end);
+            readSubstitution(fields, quoted, end);
         }
         at_ = end + 1;
         return true;
@@ -220,7 +283,11 @@ bool ShellReader::readExpansion(Fields& fields, bool quoted) {
     if (character != (dialect_ == Dialect::Batch ? '%' : '$') && !splat) {
         return false;
     }
-    const auto match = (windows ? powerShell : dialect_ == Dialect::Batch ? batch : posix).find(rest);
+    const auto match = (windows                      ? powerShell
+                        : dialect_ == Dialect::Batch ? batch
+                        : interpolating_             ? compose
+                                                     : posix)
+                           .find(rest);
     if (!match) {
         return false;
     }
@@ -235,12 +302,8 @@ bool ShellReader::readExpansion(Fields& fields, bool quoted) {
 
 Traced ShellReader::interpolated() {
     interpolating_ = true;
-    Fields fields{.splits = false};
-    while (at_ < script_.text().size()) {
-        if (!readExpansion(fields, true)) {
-            take(fields, 0, Quoting::Dollars);
-        }
-    }
+    Fields fields{.use = Use::Value};
+    readFallback(fields, true, script_.text().size());
     return std::move(fields.current);
 }
 

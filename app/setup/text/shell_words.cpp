@@ -4,8 +4,8 @@
 #include <iterator>
 #include <utility>
 
+#include "app/setup/text/placeholders.h"
 #include "app/setup/text/regex.h"
-#include "app/setup/text/shell_arithmetic.h"
 #include "engine/support/text.h"
 
 namespace headcheck::pasted {
@@ -41,12 +41,12 @@ Traced asWindowsProgramReads(const Traced& word) {
 
 bool declaresVariables(const std::vector<Word>& words) {
     static const Regex declaration(R"(\A(?:export|declare|local|readonly|typeset|set|%env|ENV|ARG)\z)");
-    return !words.empty() && declaration.occursIn(words[0].text());
+    return !words.empty() && declaration.occursIn(words[0].text()) && (words[0].text() != "set" || words.size() == 1);
 }
 
 }  // namespace
 
-ShellReader::ShellReader(TracedView script, Dialect dialect, Scope& scope, Budget& budget)
+ShellReader::ShellReader(TracedView script, Dialect dialect, const Scope& scope, Budget& budget)
     : script_(script), dialect_(dialect), scope_(scope), budget_(budget) {}
 
 char ShellReader::escapeCharacter() const {
@@ -106,15 +106,42 @@ bool ShellReader::skipRedirection() {
     }
     at_ += match->end;
     skipBlanks();
-    if (script_[at_] == '>' && script_[at_ + 1] == '(') {
-        at_ = std::min(closingBracket(at_ + 1) + 1, script_.text().size());
+    if (startsWith(">(") || startsWith("<(") || startsWith("(")) {
+        at_ = std::min(closingBracket(at_ + (startsWith("(") ? 0 : 1)) + 1, script_.text().size());
     }
-    readWord(false);
+    const std::size_t begin = at_;
+    const Word target = readValue(Use::Value);
+    command_.writesFile = command_.writesFile || (*match)[0] == ">" || (*match)[0] == ">>";
+    if ((*match)[0] == "<<" || (*match)[0] == "<<-") {
+        documentEnd_ = target.text();
+        documentExpands_ = at_ - begin == documentEnd_.size();
+    }
     return true;
 }
 
+void ShellReader::readDocument() {
+    const std::string last = std::exchange(documentEnd_, "");
+    const std::string_view text = script_.text();
+    for (std::size_t line = at_, end = 0; line < text.size(); line = end + 1) {
+        end = std::min(text.find('\n', line), text.size());
+        budget_.spend(1, script_.mark(at_).begin);
+        if (trimmed(text.substr(line, end - line)) != last) {
+            continue;
+        }
+        budget_.spend(line - at_, script_.mark(at_).begin);
+        for (; at_ < line; ++at_) {
+            const bool escape = documentExpands_ && text[at_] == '\\' && containsText("\\$`", text.substr(at_ + 1, 1));
+            command_.document.push(text[at_ + escape], script_.mark(at_, 1 + escape));
+            at_ += escape;
+        }
+        command_.documentExpands = documentExpands_;
+        at_ = std::min(end + 1, text.size());
+        return;
+    }
+}
+
 bool ShellReader::readAssignment() {
-    static const Regex posix(R"(\A()([A-Za-z_]\w*+)(\+?)=)");
+    static const Regex posix(R"(\A()([A-Za-z_]\w*+)(?:\[[^]\n]*\])?(\+?)=)");
     static const Regex powerShell(R"(\A\$((?i:env:)?)(\w++)[ \t]*(\+?)=[ \t]*)");
     const bool windows = dialect_ == Dialect::PowerShell;
     const auto match = (windows ? powerShell : posix).find(script_.text().substr(at_, 256));
@@ -124,23 +151,38 @@ bool ShellReader::readAssignment() {
     const std::size_t begin = at_;
     const bool exported = !(*match)[1].empty();
     const std::string name = windows && !exported ? lowerCase((*match)[2]) : std::string((*match)[2]);
+    const bool adds = !(*match)[3].empty();
+    at_ += match->end;
+    const bool isArray = startsWith(windows ? "@(" : "(");
     Variable variable;
-    if (const auto earlier = scope_.variables.find(name); !(*match)[3].empty() && earlier != scope_.variables.end()) {
-        variable = earlier->second;
+    const auto earlier = scope_.variables.find(name);
+    if (earlier != scope_.variables.end() && earlier->second.state == Variable::State::Set) {
+        // An array and a plain value mix through the array's first item.
+        if (!windows && earlier->second.items.has_value() != isArray && (adds || !isArray)) {
+            command_.obscured.push_back(name);
+        }
+        variable = adds ? earlier->second : variable;
         budget_.spend(variable.value.text.size() + (variable.items ? variable.items->size() : 0) * Budget::kItem,
                       script_.mark(at_).begin);
     }
+    if (containsText((*match)[0], "[")) {
+        command_.obscured.push_back(name);
+    }
     variable.exported = exported;
-    at_ += match->end;
-    if (startsWith(windows ? "@(" : "(")) {
+    assigning_ = command_.words.empty();
+    if (isArray) {
         at_ += windows ? 2 : 1;
+        if (adds) {
+            command_.reads.insert(name);
+        }
         variable.items = variable.items.value_or(std::vector<Word>{});
         std::ranges::move(readArray(), std::back_inserter(*variable.items));
     } else {
-        for (const Word& word : readWord(false)) {
-            variable.value.append(word.value);
-        }
+        const Word written = readValue(Use::Value);
+        variable.value = (adds ? valueOf(name) : std::nullopt).value_or(Traced());
+        variable.value.append(written.value);
     }
+    assigning_ = false;
     variable.definition = script_.span(begin, at_);
     at_ += windows && script_[at_] == ',' ? 1 : 0;  // Between the parameters in param(...).
     command_.assignments.push_back({name, std::move(variable)});
@@ -150,10 +192,10 @@ bool ShellReader::readAssignment() {
 std::vector<Word> ShellReader::readArray() {
     std::vector<Word> items;
     for (skipBlanks(); at_ < script_.text().size() && script_[at_] != ')'; skipBlanks()) {
-        if (endsWord() || script_[at_] == ',') {
+        if (endsWord() || (script_[at_] == ',' && dialect_ == Dialect::PowerShell)) {
             ++at_;
         } else {
-            std::ranges::move(readWord(true), std::back_inserter(items));
+            std::ranges::move(readWord(Use::Words), std::back_inserter(items));
         }
     }
     at_ = std::min(at_ + 1, script_.text().size());
@@ -162,8 +204,26 @@ std::vector<Word> ShellReader::readArray() {
 
 void ShellReader::take(Fields& fields, std::size_t skipped, Quoting quoting) {
     budget_.spend(1, script_.mark(at_).begin);
-    fields.current.push(script_[at_ + skipped], script_.mark(at_, skipped + 1).within(quoting));
+    const char character = script_[at_ + skipped];
+    const Mark mark = script_.mark(at_, skipped + 1).within(quoting);
+    const bool literal = skipped > 0 || quoting != Quoting::ShellBare;
+    if (literal && fields.use == Use::Pattern && containsText("*?[\\(", {&character, 1})) {
+        fields.current.push('\\', mark);
+    }
+    fields.current.push(character, mark);
     at_ = std::min(at_ + skipped + 1, script_.text().size());
+}
+
+void ShellReader::endField(Fields& fields) {
+    Traced text = std::exchange(fields.current, {});
+    const auto item = std::exchange(fields.item, std::nullopt);
+    if (std::exchange(fields.started, false) || !text.text.empty()) {
+        budget_.spend(Budget::kItem, script_.mark(at_).begin);
+        const Span span = text.span();
+        const Layers layers = text.marks.empty() ? Layers() : text.marks[0].layers;
+        fields.done.push_back(item && item->text() == text.text ? *item
+                                                                : Word{std::move(text), span, Syntax::Bare, layers});
+    }
 }
 
 std::size_t ShellReader::closingQuote(char quote, bool escapes) {
@@ -220,9 +280,10 @@ void ShellReader::readQuoted(Fields& fields) {
     at_ = std::min(at_ + (script_[at_] == quote ? 1 : 0), script_.text().size());
 }
 
-std::vector<Word> ShellReader::readWord(bool splits) {
+std::vector<Word> ShellReader::readWord(Use use) {
+    static const Regex braces(R"(\A[\w./=-]*+\{[\w./-]*?(?:,|\.\.)[\w./,-]*+\})");
     const std::size_t begin = at_;
-    Fields fields{.splits = splits};
+    Fields fields{.use = use};
     while (!endsWord()) {
         const char character = script_[at_];
         if (dialect_ == Dialect::PowerShell && at_ > begin && (startsWith(", ") || startsWith(",\n"))) {
@@ -255,25 +316,87 @@ std::vector<Word> ShellReader::readWord(bool splits) {
         fields.current = asWindowsProgramReads(fields.current);
     }
     budget_.spend(Budget::kItem, script_.mark(begin).begin);
-    if (fields.done.empty() && (fields.started || !fields.current.text.empty())) {
+    if (use == Use::Words && dialect_ == Dialect::Posix && braces.occursIn(script_.text().substr(begin, at_ - begin))) {
+        fields = {};
+        fields.current.append(unevaluatedPlaceholder("{...}"), script_.mark(begin, at_ - begin));
+    }
+    const bool fromArray = fields.item && fields.item->text() == fields.current.text;
+    if (fields.done.empty() && !fromArray && (fields.started || !fields.current.text.empty())) {
         return {{std::move(fields.current), script_.span(begin, at_), syntaxOf(dialect_), script_.mark(begin).layers}};
     }
-    if (!fields.current.text.empty()) {
-        fields.done.push_back({fields.current, fields.current.span(), Syntax::Bare, fields.current.marks[0].layers});
-    }
+    endField(fields);
     return fields.done;
 }
 
-bool ShellReader::readArithmeticTest() {
-    if (dialect_ != Dialect::Posix || command_.words.size() > 1 || !startsWith("((")) {
+Word ShellReader::readValue(Use use) {
+    std::vector<Word> words = readWord(use);
+    return words.empty() ? Word{} : std::move(words[0]);
+}
+
+bool ShellReader::startsCommand() const {
+    static const Regex keyword(R"(\A(?:(?:el)?if|while|until|for|!)\z)");
+    return dialect_ == Dialect::Posix && command_.words.size() <= 3 &&
+           std::ranges::all_of(command_.words, [](const Word& word) { return keyword.occursIn(word.text()); });
+}
+
+// `((a > b))` becomes the word `true` or `false`. Inside `[[ ]]`, operators are words and nothing is split.
+bool ShellReader::readTest() {
+    static const Regex operation(R"(\A(?:&&|\|\||[()<>]|\]\](?![^\s;&|)])))");
+    static const Regex expression(R"(\A.*?(?= +(?:\]\]|&&|\|\|))|\A)");
+    if (!(startsWith("((") || startsWith("[[ ")) || !startsCommand()) {
         return false;
     }
-    const std::size_t end = std::min(closingBracket(at_) + 1, script_.text().size());
-    const auto value = valueOfArithmetic(script_.text().substr(at_, end - at_), scope_);
-    Word& word = command_.words.emplace_back(Word{.span = script_.span(at_, end)});
-    word.value.append(!value ? "<unset:$(...)>" : *value != 0 ? "true" : "false", script_.mark(at_, end - at_));
-    command_.end = at_ = end;
+    const auto add = [&](std::string_view text, std::size_t length) {
+        budget_.spend(Budget::kItem, script_.mark(at_).begin);
+        command_.words.emplace_back(Word{.span = script_.span(at_, at_ + length)})
+            .value.append(text, script_.mark(at_, length));
+        command_.end = at_ += length;
+    };
+    if (startsWith("((")) {
+        const std::size_t length = std::min(closingBracket(at_) + 1, script_.text().size()) - at_;
+        const auto value = evaluated(script_.text().substr(at_, length));
+        add(!value ? unevaluatedPlaceholder("((...))") : *value != 0 ? "true" : "false", length);
+        return true;
+    }
+    add("[[", 2);
+    for (std::string last; skipBlanks(), last != "]]"; last = command_.words.back().text()) {
+        const std::string_view rest = script_.text().substr(at_, 1000);
+        if (rest.starts_with('\n') && (last == "&&" || last == "||")) {
+            ++at_;
+        } else if (last == "=~") {
+            add(unevaluatedPlaceholder("=~"), expression.find(rest)->end);
+        } else if (const auto match = placeholderLength() == 0 ? operation.find(rest) : std::nullopt) {
+            add((*match)[0], match->end);
+        } else if (endsWord()) {
+            break;
+        } else {
+            command_.words.push_back(
+                readValue(last == "=" || last == "==" || last == "!=" ? Use::Pattern : Use::Value));
+            command_.end = at_;
+        }
+    }
     return true;
+}
+
+ShellCommand ShellReader::arm() {
+    const std::size_t begin = at_;
+    command_ = {};
+    skipBlanks();
+    at_ += startsWith("(") ? 1 : 0;
+    for (skipBlanks(); !endsWord(); skipBlanks()) {
+        command_.words.push_back(readValue(Use::Pattern));
+        skipBlanks();
+        if (startsWith(")") && command_.words[0].text() != "esac") {
+            ++at_;
+            return std::move(command_);
+        }
+        if (!startsWith("|")) {
+            break;
+        }
+        ++at_;
+    }
+    at_ = begin;
+    return {};
 }
 
 ShellCommand ShellReader::next() {
@@ -281,17 +404,22 @@ ShellCommand ShellReader::next() {
     skipBlanks();
     command_.begin = command_.end = at_;
     for (; at_ < script_.text().size(); skipBlanks()) {
-        if (skipRedirection() || readArithmeticTest()) {
+        if (skipRedirection() || readTest()) {
             continue;
         }
         if (endsWord()) {
-            const bool doubled = script_[at_] != '\n' && script_[at_ + 1] == script_[at_];
-            command_.terminator = script_.text().substr(at_, startsWith("```") ? 3 : doubled ? 2 : 1);
+            static const Regex terminator(R"(\A(?:```|;;&|;;|;&|&&|\|\||\|&|[\s\S]))");
+            command_.terminator = (*terminator.find(script_.text().substr(at_, 3)))[0];
             at_ += command_.terminator.size();
+            if (command_.terminator == "\n" && !documentEnd_.empty()) {
+                readDocument();
+            }
             break;
         }
-        if (!readAssignment()) {
-            std::ranges::move(readWord(true), std::back_inserter(command_.words));
+        if (command_.words.size() == 1 && command_.words[0].text() == "case") {
+            command_.words.push_back(readValue(Use::Value));
+        } else if (!readAssignment()) {
+            std::ranges::move(readWord(Use::Words), std::back_inserter(command_.words));
         }
         command_.end = at_;
         // What follows these is a command of its own, which may start with assignments.
@@ -299,7 +427,7 @@ ShellCommand ShellReader::next() {
         const std::vector<Word>& words = command_.words;
         if (isShell() && !words.empty() &&
             (words.size() == 1 ? keyword.occursIn(words[0].text())
-                               : words[0].text() == "case" && words.back().text() == "in")) {
+                               : words[0].text() == "case" && words.size() == 3 && words[2].text() == "in")) {
             command_.terminator = ";";
             break;
         }

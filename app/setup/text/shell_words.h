@@ -1,12 +1,13 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "app/setup/text/shell_scope.h"
 #include "app/setup/text/traced.h"
 
 namespace headcheck::pasted {
@@ -17,24 +18,6 @@ enum class Dialect {
     Batch,
     Words,    ///< Quotes and backslashes only, as compose splits a command.
     Systemd,  ///< The same, with C's escapes.
-};
-
-struct Variable {
-    Traced value;
-    Span definition;  ///< What to delete to be rid of it.
-    bool exported = false;
-    std::optional<std::vector<Word>> items;  ///< Of an array.
-};
-using Variables = std::map<std::string, Variable, std::less<>>;
-
-/// What `$` can reach.
-struct Scope {
-    Variables variables;
-    std::vector<Word> arguments;  ///< $1 and on.
-    /// Asked for a name that `variables` lacks.
-    std::function<std::optional<Traced>(const std::string&)> outside;
-
-    std::optional<Traced> valueOf(const std::string& name) const;
 };
 
 /// One simple command. Redirections are left out.
@@ -52,31 +35,43 @@ struct ShellCommand {
     bool blankAfterBackslash = false;
     std::optional<std::size_t> unclosedQuote;  ///< Its offset. It is taken to close at `unclosedUntil`.
     std::size_t unclosedUntil = 0;
+
+    std::set<std::string> reads;                 ///< The variables that it expands; "@" for any argument.
+    std::map<std::string, std::size_t> emptied;  ///< Those that a container is not given, and where on the page.
+    std::vector<Assignment> defaults;            ///< What `${NAME:=value}` sets if the command runs.
+    std::vector<std::string> obscured;           ///< Variables that it changes in a way that is not evaluated.
+    bool writesFile = false;
+    Traced document;  ///< The here-document that follows its line.
+    bool documentExpands = false;
 };
 
-/// Splits a script into commands and words, and fills in variables. It runs nothing: `$(...)` and a variable with no
-/// value become placeholders.
+/// Splits a script into commands and words, and fills in variables. It runs nothing and sets no variable. A variable
+/// with no value, a `$(command)` and whatever else it cannot evaluate exactly become placeholders.
 class ShellReader {
 public:
-    ShellReader(TracedView script, Dialect dialect, Scope& scope, Budget& budget);
+    ShellReader(TracedView script, Dialect dialect, const Scope& scope, Budget& budget);
 
     ShellCommand next();
+    /// The `a|b)` of a `case` that comes next, as patterns for fnmatch() in `words`. No words if there is none.
+    ShellCommand arm();
     /// The words up to the end of the script, for Dialect::Words and Dialect::Systemd.
     std::vector<Word> words() { return next().words; }
-    /// The whole script with `$NAME`, `${NAME:-default}` and `$$` replaced, as compose and systemd do.
+    /// The whole script with `$NAME`, `${NAME:-default}` and `$$` replaced, as compose does.
     Traced interpolated();
 
     std::size_t position() const { return at_; }
     void moveTo(std::size_t position) { at_ = position; }
-    void setDialect(Dialect dialect) { dialect_ = dialect; }
 
 private:
+    enum class Use { Words, Value, Pattern };
+
     /// The words that one written word becomes.
     struct Fields {
+        Use use = Use::Words;
         std::vector<Word> done;
         Traced current;
-        bool started = false;  ///< Quotes make even an empty word.
-        bool splits = true;
+        bool started = false;      ///< Quotes make even an empty word.
+        std::optional<Word> item;  ///< The array's item that `current` began as.
     };
 
     bool isShell() const { return dialect_ != Dialect::Words && dialect_ != Dialect::Systemd; }
@@ -86,30 +81,40 @@ private:
     bool endsWord() const;
     void skipBlanks();
     bool skipRedirection();
-    /// Reads `((a > b))` as the word `true` or `false`.
-    bool readArithmeticTest();
+    void readDocument();
+    bool startsCommand() const;
+    bool readTest();
     bool readAssignment();
     std::vector<Word> readArray();
-    std::vector<Word> readWord(bool splits);
+    std::vector<Word> readWord(Use use);
+    Word readValue(Use use);
     void readQuoted(Fields& fields);
     std::size_t closingQuote(char quote, bool escapes);
     void take(Fields& fields, std::size_t skipped, Quoting quoting);
+    void endField(Fields& fields);
 
     // shell_expansion.cpp
+    std::optional<Traced> valueOf(const std::string& name);
+    std::optional<std::int64_t> evaluated(std::string_view arithmetic);
     bool readExpansion(Fields& fields, bool quoted);
     void readBraced(Fields& fields, bool quoted, std::size_t end);
-    void readSubstitution(Fields& fields, std::size_t end);
+    void readFallback(Fields& fields, bool quoted, std::size_t end);
+    void readSubstitution(Fields& fields, bool quoted, std::size_t end);
     void insertVariable(Fields& fields, const std::string& name, bool quoted, Mark mark);
+    void insertItems(Fields& fields, const std::vector<Word>& items, bool quoted, bool joined, Mark mark);
     void insertValue(Fields& fields, const Traced& value, bool quoted);
     std::size_t closingBracket(std::size_t open) const;
 
     TracedView script_;
     Dialect dialect_;
-    Scope& scope_;
+    const Scope& scope_;
     Budget& budget_;
     std::size_t at_ = 0;
     int depth_ = 0;
     bool interpolating_ = false;
+    bool assigning_ = false;  ///< In `A=1 B=$A`, the second sees the first.
+    std::string documentEnd_;
+    bool documentExpands_ = false;
     ShellCommand command_;
 };
 

@@ -6,7 +6,7 @@
 #include "app/setup/edit.h"
 #include "app/setup/origin.h"
 #include "app/setup/read.h"
-#include "app/setup/secrets.h"
+#include "app/setup/redaction.h"
 #include "app/setup/text/regex.h"
 #include "app/setup/writers/script_around.h"
 #include "app/setup/writers/spelling.h"
@@ -95,7 +95,7 @@ std::optional<Export> editFile(const Setup& setup, Form form, Span file) {
         return std::nullopt;
     }
     const Input edited = editedInput(wanted);
-    const std::string cleaned = redactedInput(edited).sources[index].bytes;
+    const std::string cleaned = redactedInput(edited, Conceal::LikelySecrets).sources[index].bytes;
     if (cleaned == decodedText(edited.sources[index].bytes) && !containsText(cleaned, "<secret:")) {
         return Export{.text = edited.sources[index].bytes, .editOf = whole ? std::optional(index) : std::nullopt};
     }

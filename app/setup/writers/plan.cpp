@@ -160,7 +160,7 @@ ExportPlan::ExportPlan(const Setup& setup)
 
 ExportPlan planExport(const Setup& setup, Form form, const std::string& release) {
     ExportPlan plan(setup);
-    plan.environment = setup.environment;
+    plan.environment = setup.exportedEnvironment();
     plan.form = form;
     plan.inContainer = form == Form::Docker || form == Form::Compose || form == Form::Kubernetes ||
                        (form == Form::Systemd && !setup.container.image.empty());

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "app/verdict/fixes/progress.h"
 #include "app/verdict/stages/refusal.h"
 #include "app/verdict/stages/stages.h"
 
@@ -11,7 +12,8 @@ std::string midSentence(std::string title) {
     if (const std::size_t colon = title.find(": "); title.starts_with("Line ") && colon != std::string::npos) {
         return fmt::format("on line {}, {}", title.substr(5, colon - 5), midSentence(title.substr(colon + 2)));
     }
-    for (const std::string_view word : {"The ", "This ", "No ", "One ", "A ", "It "}) {
+    for (const std::string_view word :
+         {"The ", "This ", "No ", "One ", "A ", "It ", "More ", "Some ", "As ", "Judged "}) {
         if (title.starts_with(word)) {
             title.front() = static_cast<char>(title.front() - 'A' + 'a');
         }
@@ -61,27 +63,45 @@ std::string whatRuns(const Verdict& verdict) {
     return fmt::format(" with {}, and {} for the drafter", inProse(target), inProse(drafter));
 }
 
+std::vector<std::string> reasonsForUnknown(const Verdict& verdict, bool unlikelyToFit) {
+    std::vector<std::string> reasons;
+    for (const Finding& finding : verdict.findings) {
+        const std::string reason = finding.guess ? "guess" : finding.id;
+        if (finding.leavesUnknown && std::ranges::count(reasons, reason) == 0) {
+            reasons.push_back(reason);
+        }
+    }
+    if (unlikelyToFit) {
+        reasons.emplace_back("memory");
+    }
+    return reasons;
+}
+
 }  // namespace
 
 void conclude(const Deployment& deployment, Verdict& verdict) {
     const std::string release = "vLLM " + deployment.release->version;
     const auto doubt = std::ranges::find_if(verdict.findings, &Finding::leavesUnknown);
+    const auto shortage = std::ranges::find_if(verdict.findings, isShortage);
+    const bool unlikely = verdict.memory && !verdict.memory->probablyFits && shortage != verdict.findings.end();
+    verdict.unknownBecause.clear();
     if (const Finding* first = verdict.firstBlocker()) {
         verdict.outcome = Outcome::Fails;
         verdict.headline = fmt::format(
             "{} {}: {}.", release, first->stage >= Stage::FirstRequest ? "starts, and then fails" : "will not start",
             whatBlocks(verdict, *first));
-    } else if (doubt != verdict.findings.end()) {
+    } else if (doubt != verdict.findings.end() || unlikely) {
         verdict.outcome = Outcome::Unknown;
-        verdict.headline = fmt::format("Headcheck finds no blocker, but cannot tell whether vLLM starts: {}.",
-                                       midSentence(doubt->title));
+        verdict.unknownBecause = reasonsForUnknown(verdict, unlikely);
+        verdict.headline = doubt == verdict.findings.end()
+                               ? fmt::format("{} probably does not start: {}.", release, midSentence(shortage->title))
+                               : fmt::format("Headcheck {}cannot tell whether vLLM starts: {}.",
+                                             doubt->guess ? "" : "finds no blocker, but ", midSentence(doubt->title));
     } else {
         verdict.outcome = Outcome::Starts;
-        const std::optional<MemoryPlan>& memory = verdict.memory;
-        const char* proviso = !memory || memory->fit != MemoryPlan::Fit::Uncertain ? ""
-                              : memory->probablyFits ? ", if memory suffices, which is likely"
-                                                     : ", but only if memory suffices, which is unlikely";
-        verdict.headline = fmt::format("{} starts{}{}.", release, whatRuns(verdict), proviso);
+        const bool tight = verdict.memory && verdict.memory->fit == MemoryPlan::Fit::Uncertain;
+        verdict.headline = fmt::format("{} starts{}{}.", release, whatRuns(verdict),
+                                       tight ? ", if memory suffices, which is likely" : "");
     }
 }
 

@@ -18,7 +18,8 @@ private slots:
         qputenv("HF_HOME", home_->path().toUtf8());
         qputenv("no_proxy", "*");
         for (const char* name : {"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_TOKEN_PATH", "HF_HUB_OFFLINE",
-                                 "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_HUB_DOWNLOAD_TIMEOUT"}) {
+                                 "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_HUB_DOWNLOAD_TIMEOUT",
+                                 "TRANSFORMERS_OFFLINE", "HF_HUB_DISABLE_IMPLICIT_TOKEN"}) {
             qunsetenv(name);
         }
     }
@@ -51,6 +52,9 @@ private slots:
         QTest::addColumn<QString>("id");
         QTest::addColumn<int>("bits");
         QTest::newRow("/models/gemma-4-31B-it-AWQ") << "cyankiwi/gemma-4-31B-it-AWQ-4bit" << 4;
+        QTest::newRow("/m/gemma-4-31b-qat-awq-int4") << "cyankiwi/gemma-4-31B-it-AWQ-4bit" << 4;
+        QTest::newRow("/m/gemma-4-31b-autoround-w4a16") << "Intel/gemma-4-31B-it-int4-AutoRound" << 4;
+        QTest::newRow("/m/gemma-4-31B-it-GPTQ") << "google/gemma-4-31B-it" << 4;
         QTest::newRow("/data/gemma4_31b/") << "google/gemma-4-31B-it" << 16;
         QTest::newRow("/m/gemma-4-26b-nvfp4/nvidia") << "nvidia/Gemma-4-26B-A4B-NVFP4" << 4;
         QTest::newRow("/c/models--z-lab--gemma-4-31B-it-DFlash/snapshots/0a1b") << "z-lab/gemma-4-31B-it-DFlash" << 16;
@@ -64,14 +68,15 @@ private slots:
         const auto model = Catalog().model(QTest::currentDataTag());
         QCOMPARE(model->id, id.toStdString());
         QCOMPARE(model->spec.quantization.bits, bits);
-        VERIFY_CONTAINS(model->note, "by its name");
+        VERIFY_CONTAINS(model->note, "By its name");
         QVERIFY(hub_->requests().empty());
     }
 
     void doesNotMatchAnotherModel() {
         for (const char* name :
-             {"/model", "/m/Qwen3-VL-8B", "/m/gemma-4-31B-it-Q4.gguf", "/m/Qwen3-8B-eagle3", "/m/gemma-4"}) {
-            VERIFY_CONTAINS(test::errorOf<ModelNotFound>([&] { Catalog().model(name); }), "is no folder");
+             {"/model", "/m/Qwen3-VL-8B", "/m/gemma-4-31B-it-Q4.gguf", "/m/Qwen3-8B-eagle3", "/m/gemma-4",
+              "/m/Qwen3-8B-A1B", "/m/Qwen3-8B-Embedding", "/m/gpt-oss-20b-mini", "/m/Qwen3-8B-MLX-4bit"}) {
+            VERIFY_CONTAINS(test::errorOf<ModelNotFound>([&] { Catalog().model(name); }), "has no config.json");
         }
     }
 
@@ -109,7 +114,55 @@ private slots:
         VERIFY_CONTAINS(errorFor({.status = 0}), "Timeout");
     }
 
+    void takesTheRevisionThatIsServed() {
+        store("own/models--acme--tiny/snapshots/aaaa", 2);
+        store("own/models--acme--tiny/snapshots/bbbb", 3);
+        std::filesystem::create_directories(home() / "own/models--acme--tiny/refs");
+        writeFileAtomically(home() / "own/models--acme--tiny/refs/main", "aaaa");
+        writeFileAtomically(home() / "own/models--acme--tiny/refs/short", "bbbb");
+        hub_->serve("/acme/tiny/resolve/refs%2Fpr%2F1/config.json", {.body = configOf(4)});
+        const auto modelAt = [&](const char* revision) {
+            return Catalog().model({.name = "acme/tiny", .revision = revision, .caches = {home() / "own"}});
+        };
+        QCOMPARE(modelAt("")->spec.layers.size(), 2);
+        QCOMPARE(modelAt("short")->spec.layers.size(), 3);
+        QCOMPARE(modelAt("bbbb")->spec.layers.size(), 3);
+        QCOMPARE(modelAt("refs/pr/1")->spec.layers.size(), 4);
+        QCOMPARE(modelAt("gone")->likeness, Likeness::Unsure);
+        VERIFY_CONTAINS(modelAt("gone")->note, "no config.json for acme/tiny at gone");
+    }
+
+    void asksABusyHubAgain() {
+        hub_->serve(kPath, {.status = 429});
+        std::jthread recovery([&] {
+            while (hub_->requests().empty()) {
+                std::this_thread::yield();
+            }
+            hub_->serve(kPath, {.body = configOf(5)});
+        });
+        QCOMPARE(Catalog().model("acme/tiny")->spec.layers.size(), 5);
+        QVERIFY(hub_->requests().size() > 1);
+    }
+
+    void sendsNoLocalPathAndNoUnwantedToken() {
+        std::filesystem::create_directories(home() / "ours");
+        for (const ModelQuery& query :
+             {ModelQuery{.name = "models/tiny"}, ModelQuery{.name = "ours/tiny", .folder = home() / "ours/tiny"},
+              ModelQuery{.name = "acme/tiny", .offline = true}}) {
+            QVERIFY(!test::errorOf<ModelNotFound>([&] { Catalog().model(query); }).empty());
+        }
+        QVERIFY(hub_->requests().empty());
+        qputenv("HF_TOKEN", "hf_madeUp");
+        qputenv("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1");
+        hub_->serve(kPath, {.body = configOf(5)});
+        Catalog().model("acme/tiny");
+        QCOMPARE(hub_->requests().at(0).find("hf_madeUp"), std::string::npos);
+    }
+
     void staysOffline() {
+        qputenv("TRANSFORMERS_OFFLINE", "yes");
+        VERIFY_CONTAINS(test::errorOf([] { Catalog().model("acme/tiny"); }), "while offline");
+        qunsetenv("TRANSFORMERS_OFFLINE");
         VERIFY_CONTAINS(test::errorOf([] { Catalog({.offline = true}).model("acme/tiny"); }), "while offline");
         qputenv("HF_HUB_OFFLINE", "1");
         VERIFY_CONTAINS(test::errorOf([] { Catalog().model("acme/tiny"); }), "while offline");

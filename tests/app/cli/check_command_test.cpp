@@ -1,5 +1,7 @@
 #include <QProcess>
+#include <QTemporaryDir>
 
+#include "engine/support/files.h"
 #include "engine/support/installation.h"
 #include "engine/support/json.h"
 #include "engine/support/text.h"
@@ -28,6 +30,7 @@ private slots:
         QTest::newRow("--frobnicate") << QStringList{"-", "--frobnicate"};
         QTest::newRow("--gpus") << QStringList{"-", "--gpus", "0"};
         QTest::newRow("NAME=VERSION") << QStringList{"-", "--package", "transformers"};
+        QTest::newRow("NAME=VALUE") << QStringList{"-", "--env", "LEN"};
         QTest::newRow("could be any of") << QStringList{"-", "--gpu", "RTX 6000"};
         QTest::newRow("Give a set-up") << QStringList{};
     }
@@ -68,9 +71,51 @@ private slots:
 
     void tellsWhatItReadOfAnUnknownModel() {
         const Json answer = parseJson(run({"check", "-", "--json"}, "vllm serve /model -tp 2").output, "");
-        VERIFY_CONTAINS(answer.value("error", ""), "/model is no folder");
+        VERIFY_CONTAINS(dumpJson(answer["findings"]), "/model has no config.json");
+        QCOMPARE(answer.value("outcome", ""), "unknown");
         QCOMPARE(answer["setup"]["args"].value("tensor-parallel-size", 0), 2);
         VERIFY_CONTAINS(run({"check", "-"}, "vllm serve /model --served-model-name qwen3-8b").output, "Qwen/Qwen3-8B");
+    }
+
+    void judgesEveryLaunchInAFolder() {
+        const QTemporaryDir folder;
+        const std::filesystem::path root = folder.path().toStdString();
+        const std::string service = "    image: vllm/vllm-openai:v0.30.0\n    gpus: all\n    command: Qwen/Qwen3-8B";
+        for (const auto& [name, text] : std::map<std::string, std::string>{
+                 {"a/compose.yaml",
+                  "services:\n  one:\n" + service + " --max-model-len ${LEN}\n  two:\n" + service + "\n"},
+                 {"a/.env", "LEN=4096\n"},
+                 {"b/first.sh",
+                  "# headcheck: --vllm 0.26.0\nLEN=65536\nvllm serve Qwen/Qwen3-32B-FP8 --config serve.yaml\n"},
+                 {"b/serve.yaml", "max-model-len: 65536\n"},
+                 {"b/second.sh", "vllm serve Qwen/Qwen3-8B --max-model-len $LEN\n"},
+                 {"c/third.sh", "vllm serve Qwen/Qwen3-0.6B\n"},
+                 {"logs/old.log", "INFO non-default args: {'model': 'Qwen/Qwen3-0.6B'}\nRuntimeError: out of luck\n"},
+                 {"notes.txt", "Nothing to see.\n"},
+                 {".git/hidden.sh", "vllm serve a/b --nonsense\n"}}) {
+            std::filesystem::create_directories((root / name).parent_path());
+            writeFileAtomically(root / name, text);
+        }
+        const Answer answer = run({"check", folder.path(), "--json", "--gpu", "H100"});
+        const Json json = parseJson(replaceAll(answer.output, root.string() + "/", ""), "");
+        std::string rows;
+        for (const Json& row : json["services"]) {
+            rows += row.value("file", "") + " " + row.value("outcome", "") + "\n";
+        }
+        QCOMPARE(rows,
+                 "a/compose.yaml starts\na/compose.yaml starts\nb/first.sh fails\nb/second.sh unknown\nc/third.sh "
+                 "fails\n");
+        QCOMPARE(dumpJson(json["skipped"]), R"(["notes.txt"])");
+        QCOMPARE(json["setup"].value("vllm", ""), "0.26.0");
+        QCOMPARE(answer.status, 1);
+        QCOMPARE(run({"check", folder.path(), "--gpu", "H100", "--service", "two"}).status, 0);
+        QCOMPARE(run({"check", folder.filePath("a"), folder.filePath("b/second.sh"), "--gpu", "H100"}).status, 3);
+    }
+
+    void readsAPasteThatIsOneJsonString() {
+        const Answer answer =
+            run({"check", "-", "--json"}, R"("vllm serve Qwen/Qwen3-8B \\\n  --hf-overrides '{\"a\": 1}'")");
+        QCOMPARE(dumpJson(parseJson(answer.output, "")["setup"]["args"]), R"({"hf-overrides":{"a":1}})");
     }
 
     void keepsTheKeysThatScriptsRelyOn() {

@@ -3,6 +3,7 @@
 
 #include "app/setup/diff.h"
 #include "app/setup/edit.h"
+#include "app/setup/redaction.h"
 #include "app/setup/saved.h"
 #include "app/setup/secrets.h"
 #include "app/setup/write.h"
@@ -296,7 +297,9 @@ private slots:
         const Setup setup = readText(sample.text);
         Setup cleaned;
         QCOMPARE(errorOf([&] { cleaned = readInput(redactedInput(setup.input())); }), std::string());
-        QCOMPARE(essenceOf(cleaned), essenceOf(setup));
+        Setup withShownValues = setup;
+        withShownValues.origin = cleaned.origin = nullptr;
+        QCOMPARE(essenceOf(cleaned), essenceOf(withShownValues));
         if (!sample.expected.contains("secrets")) {
             return;
         }

@@ -40,8 +40,10 @@ const std::vector<Sample>& readableSamples() {
         for (const Sample& sample : samplesIn("variations.txt")) {
             all.push_back(sample);
         }
-        std::erase_if(all,
-                      [](const Sample& sample) { return sample.expected.contains("error") || sample.title == "P18"; });
+        std::erase_if(all, [](const Sample& sample) {
+            return sample.expected.contains("error") || sample.title == "P18" ||
+                   sample.expected.value("model", "").starts_with("<unset:");
+        });
         return all;
     }();
     return samples;
@@ -61,7 +63,7 @@ std::string sortedJson(const Json& value) {
 }
 
 std::string essenceOf(const Setup& setup) {
-    return sortedJson({setup.model, setup.args, setup.unknownWords, setup.environment, setup.vllm, setup.gpu,
+    return sortedJson({setup.model, setup.args, setup.unknownWords, setup.exportedEnvironment(), setup.vllm, setup.gpu,
                        setup.gpus.value_or(0), setup.packages});
 }
 

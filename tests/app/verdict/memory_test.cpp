@@ -140,14 +140,15 @@ private slots:
     }
 
     void explainsAnErrorWithoutAModel() {
-        const std::string error = test::errorOf([] {
+        const Verdict verdict =
             test::checkText(
                 "Traceback (most recent call last):\n"
-                "ValueError: Selected backend AttentionBackendEnum.FLASHINFER is not valid for this configuration. "
-                "Reason: ['head_size not supported']\n",
-                {});
-        });
-        VERIFY_CONTAINS(error, "Remove --attention-backend");
+                "ValueError: Selected backend AttentionBackendEnum.FLASHINFER is not valid for this "
+                "configuration. Reason: ['head_size not supported']\n",
+                {})
+                .verdict;
+        QCOMPARE(verdict.outcome, Outcome::Fails);
+        VERIFY_CONTAINS(verdict.firstBlocker()->explanation, "Remove --attention-backend");
     }
 
     void boundsDecodeByTheBytesThatItReads() {

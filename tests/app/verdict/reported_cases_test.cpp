@@ -26,7 +26,11 @@ private slots:
         const Json& expect = report["expect"];
         const Check result = checkReport(report, WithFixes::Yes);
         const Json answer = checkToJson(result);
-        QCOMPARE(answer.value("outcome", ""), expect.value("starts", false) ? "starts" : "fails");
+        if (expect.contains("unknown_because")) {
+            QCOMPARE(dumpJson(answer["unknown_because"]), dumpJson(expect["unknown_because"]));
+        } else {
+            QCOMPARE(answer.value("outcome", ""), expect.value("starts", false) ? "starts" : "fails");
+        }
         if (const Finding* blocker = result.verdict.firstBlocker()) {
             const std::string stage(nameOf(blocker->stage));
             QCOMPARE(stage, expect.value("stage", stage));

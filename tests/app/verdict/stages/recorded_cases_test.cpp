@@ -40,7 +40,7 @@ Json answerLike(const Json& expect, const Verdict& verdict) {
     const auto first = std::ranges::find_if(verdict.findings, [](const Finding& finding) {
         return finding.severity == Severity::Blocker && finding.evidence == Evidence::Recorded;
     });
-    if (verdict.outcome == Outcome::Unknown) {
+    if (verdict.outcome == Outcome::Unknown && verdict.unknownBecause != std::vector<std::string>{"memory"}) {
         return {{"unknown", verdict.headline}};
     }
     if (first != verdict.findings.end()) {
