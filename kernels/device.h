@@ -26,6 +26,9 @@ struct DeviceFacts {
     size_t sharedMemoryBytes = 0;  ///< The most that one block may have.
     size_t memoryBytes = 0;
     size_t cacheBytes = 0;  ///< L2.
+
+    /// Whether WeightShape::fp8Input counts. Older GPUs keep the input in bf16, as vLLM does on them.
+    bool multipliesFp8() const { return capability == 0 || capability >= 89; }
 };
 
 struct GpuSurvey {

@@ -59,10 +59,22 @@ HEADCHECK_ANYWHERE inline float softCapped(float x, float cap) {
     return cap > 0 ? cap * tanhf(x / cap) : x;
 }
 
+/// The scale of a product's input row in FP8, whose largest magnitude is `largest`. The floor is vLLM's.
+HEADCHECK_ANYWHERE inline float fp8InputScale(float fixedScale, float largest) {
+    return fixedScale > 0 ? fixedScale : fmaxf(largest / 448, 1.0F / (448 * 512));
+}
+
+/// Whether the cluster `other` comes before `cluster`: by score, and then by number. NaN comes first.
+HEADCHECK_ANYWHERE inline bool outranks(const float* scores, int other, int cluster) {
+    const float theirs = std::isnan(scores[other]) ? INFINITY : scores[other];
+    const float own = std::isnan(scores[cluster]) ? INFINITY : scores[cluster];
+    return theirs > own || (theirs == own && other < cluster);
+}
+
 HEADCHECK_ANYWHERE inline void beginRow(const BeginStep& step, int64_t row) {
     const int64_t sequence = row / step.rowsPerSequence;
     const auto offset = static_cast<int32_t>(row % step.rowsPerSequence);
-    const int32_t length = step.lengths.row<int32_t>()[sequence];
+    const int32_t length = step.lengths.row<int32_t>()[sequence] + step.positionOffset;
     if (step.tokens && (offset == 0 ? static_cast<bool>(step.anchors) : step.fillToken >= 0)) {
         step.tokens.row<int32_t>()[row] = offset == 0 ? step.anchors.row<int32_t>()[sequence] : step.fillToken;
     }
@@ -92,6 +104,10 @@ HEADCHECK_ANYWHERE inline void acceptSequence(const Accept& step, int64_t sequen
         if (step.history && length < step.history.columns) {
             step.history.row<int32_t>(sequence)[length] = sampled[index];
         }
+    }
+    if (step.lastRows) {
+        const int32_t emitted = length - step.lengths.row<int32_t>()[sequence];
+        step.lastRows.row<int32_t>()[sequence] = emitted > 0 ? static_cast<int32_t>(sequence * rows) + emitted - 1 : -1;
     }
     step.lengths.row<int32_t>()[sequence] = length;
 }

@@ -32,14 +32,16 @@ inline uint16_t toBf16(float value) {
     return std::isnan(value) ? 0x7fc0 : static_cast<uint16_t>((bits + 0x7fff + ((bits >> 16) & 1)) >> 16);
 }
 
-/// Half precision, for finite numbers in its range.
 inline float fromHalf(uint16_t bits) {
-    return std::bit_cast<float>((bits & 0x8000U) << 16 | (bits & 0x7fffU) << 13) * 0x1p112F;
+    const uint32_t notFinite = (bits & 0x7c00U) == 0x7c00U ? 0x7f800000U : 0;
+    return std::bit_cast<float>((bits & 0x8000U) << 16 | (bits & 0x7fffU) << 13 | notFinite) * 0x1p112F;
 }
 
+/// For NaN, and for numbers in the range of half precision.
 inline uint16_t toHalf(float value) {
     const auto bits = std::bit_cast<uint32_t>(value * 0x1p-112F);
-    return static_cast<uint16_t>((bits >> 16 & 0x8000) | ((bits & 0x7fffffff) + 0x1000) >> 13);
+    return std::isnan(value) ? 0x7e00
+                             : static_cast<uint16_t>((bits >> 16 & 0x8000) | ((bits & 0x7fffffff) + 0x1000) >> 13);
 }
 
 /// FP8 is always e4m3fn: no infinity, and 448 at most.

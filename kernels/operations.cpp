@@ -68,6 +68,7 @@ void checkShapes(const RotateAndCache& rotate) {
                 "queries, keys and values are the same rows of whole heads");
     }
     require(isList(rotate.positions, DataType::I32, rows), "RotateAndCache has a position for each row");
+    require(isOptionalList(rotate.sequences, DataType::I32, rows), "RotateAndCache has a sequence for each row");
     require(isList(rotate.frequencies, DataType::F32, size / 2), "RotateAndCache has a frequency for each pair");
     require(
         isOptionalList(rotate.queryNorm, DataType::F32, size) && isOptionalList(rotate.keyNorm, DataType::F32, size),
@@ -91,6 +92,25 @@ void checkShapes(const Experts& experts) {
     require(isMatrix(experts.routerInput, rows, experts.router->shape.columns) &&
                 isMatrix(experts.input, rows, gateUp.columns) && isMatrix(experts.output, rows, down.rows),
             "the experts' inputs and output fit their weights");
+}
+
+void checkShapes(const ClusteredHead& head) {
+    const int64_t rows = head.input.rows;
+    const int64_t tokens = head.weight.rows;
+    const int64_t clusters = head.clusterScores.columns;
+    require(head.weight.type == DataType::Bf16 && isMatrix(head.input, rows, head.weight.columns),
+            "ClusteredHead's input is as wide as its bf16 weight");
+    require(head.logits.type == DataType::F32 && isMatrix(head.logits, rows, tokens) &&
+                head.clusterScores.type == DataType::F32 && isMatrix(head.clusterScores, rows, clusters),
+            "ClusteredHead has F32 scores and logits for each row");
+    require(head.chosenClusters > 0 && head.chosenClusters <= clusters && tokens % clusters == 0 &&
+                isList(head.tokensByCluster, DataType::I32, tokens),
+            "ClusteredHead chooses among equal clusters that hold all tokens");
+}
+
+void checkShapes(const Suppress& suppress) {
+    require(suppress.logits && suppress.logits.type == DataType::F32, "logits are F32");
+    require(isList(suppress.columns, DataType::I32, suppress.columns.count()), "Suppress has a list of columns");
 }
 
 void checkShapes(const Sample& sample) {
@@ -129,7 +149,8 @@ void checkShapes(const Accept& step) {
     require(sequences > 0 && isList(step.lengths, DataType::I32, sequences) &&
                 isList(step.anchors, DataType::I32, sequences) &&
                 isOptionalList(step.limits, DataType::I32, sequences) &&
-                isOptionalList(step.accepted, DataType::I32, sequences),
+                isOptionalList(step.accepted, DataType::I32, sequences) &&
+                isOptionalList(step.lastRows, DataType::I32, sequences),
             "Accept's lists have an entry for each sequence");
     const int64_t rows = step.sampled.count();
     require(rows % sequences == 0 && isList(step.sampled, DataType::I32, rows) &&

@@ -30,8 +30,9 @@ struct Gather {
     Tensor indices;
     Tensor target;
     float scale = 1;
-    int firstIndex = 0;       ///< Of a shard of the vocabulary.
-    bool accumulate = false;  ///< Adds to the target.
+    int firstIndex = 0;         ///< Of a shard of the vocabulary.
+    bool accumulate = false;    ///< Adds to the target.
+    bool skipsMissing = false;  ///< Where there is no such row, the target stays as it is.
 };
 
 enum class Activation { None, GeluTanh, Silu };
@@ -87,12 +88,18 @@ struct RotateAndCache {
     Tensor frequencies;  ///< F32, headSize / 2 of them.
     Tensor positions;    ///< One for each row.
     int rowsPerSequence = 1;
+    Tensor sequences;  ///< For a ragged batch, in place of `rowsPerSequence`: each row's sequence.
     KvLayout cache;
     const int32_t* pageTable = nullptr;  ///< As in AttentionTensors, like the four below.
     void* keyPool = nullptr;
     void* valuePool = nullptr;
-    float keyScale = 1;
-    float valueScale = 1;
+    CacheScales keyScales;
+    CacheScales valueScales;
+
+    HEADCHECK_ANYWHERE const int32_t* pagesOfRow(int row) const {
+        const int64_t sequence = sequences ? sequences.row<int32_t>()[row] : row / rowsPerSequence;
+        return pageTable + sequence * cache.pagesPerSequence;
+    }
 };
 
 /// The router and its gated experts: a softmax over the `topK` best, times `expertScales`, weighs their outputs.
@@ -106,6 +113,23 @@ struct Experts {
     const Weight* down = nullptr;
     Activation activation = Activation::GeluTanh;
     Tensor output;
+};
+
+/// A head that scores only the tokens of each row's best clusters: logits[r][t] = input[r] * weight[t] for those, and
+/// -infinity for all others.
+struct ClusteredHead {
+    Tensor input;          ///< Activations.
+    Tensor weight;         ///< Bf16, a row for each token.
+    Tensor clusterScores;  ///< F32, [rows, clusters].
+    int chosenClusters = 0;
+    Tensor tokensByCluster;  ///< Every token once: those of the first cluster, of the second, and so on.
+    Tensor logits;           ///< F32.
+};
+
+/// Sets these columns of every row to -infinity. Those that the logits lack are passed over.
+struct Suppress {
+    Tensor logits;  ///< F32.
+    Tensor columns;
 };
 
 struct Sampling {
@@ -142,10 +166,11 @@ struct BeginStep {
     Tensor lengths;  ///< For each sequence, the tokens in its cache.
     Tensor anchors;  ///< For each sequence, its latest token, which is not in the cache yet.
     int rowsPerSequence = 1;
-    int fillToken = -1;  ///< For the rows after the anchor; if negative, they stay as they are.
-    Tensor tokens;       ///< Out, for each row.
-    Tensor positions;    ///< Out, for each row: length, length + 1, ...
-    Tensor ends;         ///< Out, for each sequence: length + rowsPerSequence.
+    int fillToken = -1;      ///< For the rows after the anchor; if negative, they stay as they are.
+    Tensor tokens;           ///< Out, for each row.
+    Tensor positions;        ///< Out, for each row: length, length + 1, ...
+    Tensor ends;             ///< Out, for each sequence: length + rowsPerSequence.
+    int positionOffset = 0;  ///< Added to the positions and the ends.
 };
 
 /// Ends such a step. Drafts are accepted while each equals the token sampled from the row before it; they and one more
@@ -158,10 +183,11 @@ struct Accept {
     Tensor limits;    ///< Optional: lengths stop here, so a finished sequence idles in its batch.
     Tensor history;   ///< Optional, [sequences, capacity]: each emitted token, at its position.
     Tensor accepted;  ///< Optional, for each sequence: the drafts that matched, whatever the limit.
+    Tensor lastRows;  ///< Optional, for each sequence: the row that gave its new anchor, or -1 if it has none.
 };
 
-using Operation =
-    std::variant<Fill, Gather, Product, AddNorm, RotateAndCache, Experts, Sample, LogProbabilities, BeginStep, Accept>;
+using Operation = std::variant<Fill, Gather, Product, AddNorm, RotateAndCache, Experts, ClusteredHead, Suppress, Sample,
+                               LogProbabilities, BeginStep, Accept>;
 
 /// Throws std::invalid_argument unless the types and shapes agree.
 void validate(const Operation& operation);

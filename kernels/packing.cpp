@@ -77,6 +77,11 @@ void packValues(const PackingPlan& plan, const HostWeight& part, int64_t row, ui
         }
     }
     if (nibbles) {
+        for (uint8_t* chunk = values; chunk < values + rowBytes; chunk += 16) {
+            for (const auto& [one, other] : {std::pair{1, 4}, {2, 8}, {3, 12}, {6, 9}, {7, 13}, {11, 14}}) {
+                std::swap(chunk[one], chunk[other]);
+            }
+        }
         auto* words = reinterpret_cast<uint32_t*>(values);
 #pragma omp simd
         for (int64_t index = 0; index < rowBytes / 4; ++index) {
@@ -208,8 +213,8 @@ void unpackRow(const Weight& weight, int64_t expert, int64_t row, float* values)
                 values[first + offset] = fromFp8(stored[first + offset]) * scale;
                 continue;
             }
-            const uint32_t word = reinterpret_cast<const uint32_t*>(stored)[first / 8];
-            const int nibble = static_cast<int>(word >> (offset / 2 * 4 + offset % 2 * 16)) & 15;
+            const uint32_t word = reinterpret_cast<const uint32_t*>(stored)[first / 32 * 4 + offset / 2];
+            const int nibble = static_cast<int>(word >> (first / 8 % 4 * 4 + offset % 2 * 16)) & 15;
             values[first + offset] =
                 (format == WeightFormat::Int4 ? static_cast<float>(nibble - zero) : fromFp4(nibble)) * scale;
         }

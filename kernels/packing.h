@@ -2,8 +2,9 @@
 
 // How every device stores a packed weight: value * group scale * row scale.
 //
-// - `values` is row-major, with rows padded to a multiple of 128 columns. In 4-bit formats a 32-bit word holds its four
-//   even columns in the low half and its four odd ones in the high half, so one mask takes out a neighbouring pair.
+// - `values` is row-major, with rows padded to a multiple of 128 columns. In 4-bit formats, word w of each 16 bytes
+//   holds their pairs of columns w, w + 4, w + 8 and w + 12, which is what lane w of four gives the tensor cores. The
+//   even columns are in the word's low half and the odd ones in its high half, so one mask takes out a pair.
 // - `groupScales` holds a record for each tile of 16 rows and each slot of 32, 64 or 128 columns, slot after slot: 16
 //   two-byte scales, then 16 zero points if there are any. A scale is a half of at most 1, or NVFP4's two FP8 bytes.
 //   FP8 with one scale a row has no records.

@@ -48,6 +48,9 @@ struct WeightShape {
     int64_t experts = 1;
     int64_t groupSize = 0;
     bool zeroPoints = false;
+    /// For Fp8 without groups: a product rounds each row of its input to FP8, where the device can multiply that.
+    bool fp8Input = false;
+    float inputScale = 0;  ///< Of that FP8; 0 takes each row's largest value to 448.
 };
 
 /// A matrix, or one for each expert, in a device's memory; packing.h has the layout.

@@ -58,7 +58,7 @@ constexpr std::array<ShapeYardstick, 13> kShapeYardsticks = {{
     {"draft128_block16_8k", "vLLM FA4", 23.8, 349.4, 26.7, 10.9},
 }};
 
-constexpr std::size_t kBenchNameWidth = 22;
+constexpr std::size_t kBenchNameWidth = 24;
 constexpr std::string_view kStepColumns = "{:>10} | {:>9} {:>9}";
 constexpr std::string_view kShapeColumns = "{:9} {:>8} {:>7} | {:>8} {:>10} {:>7} {:>9} {}";
 

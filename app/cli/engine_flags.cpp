@@ -33,7 +33,11 @@ std::vector<Option> EngineFlags::after(std::vector<Option> own) {
                  "A GPU for each rank, all on one device, or one rank's share alone",
                  &placement_,
                  {"devices", "one-device", "one-rank"}},
-                {"--kv-cache-dtype", "TYPE", "The type of the KV cache", &cacheType_, {"auto", "bf16", "fp8"}},
+                {"--kv-cache-dtype",
+                 "TYPE",
+                 "The KV cache's type; auto is what the checkpoint asks for",
+                 &cacheType_,
+                 {"auto", "bf16", "fp8"}},
                 {"--prefill-chunk", "N", "Tokens in one pass of prefill", &chunk_},
                 {"--slice", "", "Run one layer of each kind, and extrapolate the times", &slice_},
                 {"--profile", "", "Also time each layer's operations, in steps of their own", &profile_}});
@@ -44,7 +48,10 @@ void EngineFlags::applyTo(RunRequest& request, const Catalog& catalog) const {
     request.device = device_.empty() ? request.device : device_;
     request.attention = attention_.empty() ? request.attention : attention_;
     request.ranks = countOption(ranks_, "--tensor-parallel-size", 1, request.ranks);
-    request.fp8Cache = cacheType_.empty() ? request.fp8Cache : cacheType_ == "fp8";
+    if (!cacheType_.empty()) {
+        request.fp8Cache = cacheType_ == "fp8";
+        request.cacheAsDeclared = cacheType_ == "auto";
+    }
     request.prefillChunk = countOption(chunk_, "--prefill-chunk", 1, 0);
     request.slicing = slice_ ? Slicing::Always : request.slicing;
     request.measure.profile = profile_;

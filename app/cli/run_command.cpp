@@ -44,7 +44,8 @@ public:
         return setup_.with(engine_.after(
             {{"--weights", "DIR|synthetic|demo", "A checkpoint's folder or its name in the Hugging Face cache",
               &weights_},
-             {"--drafter", "DIR|synthetic|demo|none", "A DFlash drafter", &drafter_},
+             {"--drafter", "DIR|synthetic|demo|none",
+              "A DFlash drafter or a Gemma-4 assistant; also synthetic-assistant", &drafter_},
              {"--draft-tokens", "N", "Drafts in a round; by default what the drafter was trained for", &draftTokens_},
              {"--drafter-attention", "BACKEND", "The drafter's own attention backend", &drafterAttention_},
              {"--acceptance", "LENGTH", "A mean accepted length to assume with synthetic weights", &acceptance_},
@@ -82,7 +83,11 @@ public:
                 "For a run, see --as-gpu and --tensor-parallel-size.");
         }
         RunRequest request = chooseModels(invocation);
+        const bool setupsCache = request.fp8Cache;
         engine_.applyTo(request, setup_.catalog());
+        if (setup_.given(invocation) && request.fp8Cache != setupsCache && !request.cacheAsDeclared) {
+            request.notes.emplace_back("--kv-cache-dtype gives this run another cache than the set-up's.");
+        }
         request.prompts = prompts();
         applyRunOptions(request);
         const RunResult result = runToEnd(request, host_, [&](const RunEvent& event) {
@@ -105,7 +110,7 @@ public:
 
 private:
     RunRequest chooseModels(const Invocation& invocation) {
-        RunRequest request;
+        RunRequest request{.cacheAsDeclared = true};
         if (setup_.given(invocation)) {
             const Setup setup = setup_.read(invocation);
             request = requestFor(resolve(setup, setup_.catalog()));
@@ -116,8 +121,14 @@ private:
         if (request.target.origin == WeightOrigin::Demo) {
             request.drafter = {.origin = WeightOrigin::Demo};
             request.draftTokens = 0;
+            request.notes.clear();
         }
-        overrideChoice(request.drafter, drafter_);
+        if (drafter_ == "synthetic-assistant") {
+            request.drafter = {.origin = WeightOrigin::Synthetic};
+            request.stockAssistant = true;
+        } else {
+            overrideChoice(request.drafter, drafter_);
+        }
         return request;
     }
 

@@ -29,8 +29,8 @@ Span figureSpan(const std::optional<double>& value, std::string_view form) {
 void describeTiming(Page& page, const RunResult& result) {
     const Timing& timing = result.timing;
     const RunInfo& info = result.info;
-    SpanRows rows =
-        headedRows({"Step", info.extrapolated ? "Extrapolated" : "Median", result.limits ? "Limit" : "", ""});
+    SpanRows rows = headedRows({"Step", info.extrapolated ? "Extrapolated" : "Median",
+                                result.spreads.empty() ? "" : "Middle half", result.limits ? "Limit" : "", ""});
     const auto add = [&](Phase phase, const std::optional<double>& ms, int tokens) {
         if (!ms) {
             return;
@@ -39,10 +39,15 @@ void describeTiming(Page& page, const RunResult& result) {
         for (const PhaseLimit& known : result.limits ? result.limits->phases : std::vector<PhaseLimit>{}) {
             limit = known.phase == phase ? known.ms : limit;
         }
+        const auto spread = std::ranges::find(result.spreads, phase, &PhaseSpread::phase);
         const std::string rate = tokens > 0 ? fmt::format("{:.1f} tokens/s", 1000 * tokens / *ms) : "";
         rows.push_back({{phase == Phase::Prefill ? fmt::format("prefill of {}", withThousands(tokens))
                                                  : std::string(nameOf(phase))},
                         figureSpan(ms, "{:9.2f} ms"),
+                        {spread == result.spreads.end()
+                             ? ""
+                             : fmt::format("{:.2f} to {:.2f}, of {}", spread->lowMs, spread->highMs, spread->samples),
+                         Style::Dim},
                         figureSpan(limit, "{:.2f} ms"),
                         {rate, Style::Dim}});
     };
@@ -62,13 +67,14 @@ void describeTiming(Page& page, const RunResult& result) {
     }
 }
 
-void describePublishedGains(Page& page, const std::vector<PublishedGain>& gains) {
+void describePublishedGains(Page& page, const RunResult& result) {
+    const std::vector<PublishedGain> gains = publishedGains(result);
     if (gains.empty()) {
         return;
     }
     page.paragraph(
-        {{"This run has no acceptance of its own; --acceptance assumes one. At those published for z-lab's "
-          "Gemma-4 drafters:"}});
+        {{fmt::format("This run has no acceptance of its own; --acceptance assumes one. At those published for {}:",
+                      publishedDrafters(result.info))}});
     SpanRows rows = headedRows({"Workload", "Length", "Speed-up", "Source"});
     for (const PublishedGain& gain : gains) {
         rows.push_back({{std::string(gain.workload)},
@@ -92,15 +98,30 @@ void describeDrafting(Page& page, const RunResult& result) {
                         {fmt::format(" over {} rounds; by position {:.0f}%.", result.acceptance->rounds,
                                      fmt::join(percents, "%, "))}});
     }
-    std::string sentence = fmt::format("With {} drafts, drafting breaks even at a mean accepted length of {:.2f}.",
-                                       result.info.draftTokens, gain.breakEvenLength);
+    // The interval of the break-even length, or of the speed-up at a mean accepted length.
+    const auto interval = [&](std::optional<double> length) {
+        if (!gain.breakEvenLow || !gain.breakEvenHigh) {
+            return std::string();
+        }
+        return fmt::format(" ({:.2f} to {:.2f})", length ? *length / *gain.breakEvenHigh : *gain.breakEvenLow,
+                           length ? *length / *gain.breakEvenLow : *gain.breakEvenHigh);
+    };
+    std::string sentence = fmt::format("With {} drafts, drafting breaks even at a mean accepted length of {:.2f}{}.",
+                                       result.info.draftTokens, gain.breakEvenLength, interval({}));
     if (gain.speedUp) {
-        sentence += gain.assumed ? fmt::format(" At an assumed {:.2f}, it is {:.2f} times as fast as plain decoding.",
-                                               *gain.speedUp * gain.breakEvenLength, *gain.speedUp)
-                                 : fmt::format(" Here it is {:.2f} times as fast as plain decoding.", *gain.speedUp);
+        const double length = *gain.speedUp * gain.breakEvenLength;
+        sentence += fmt::format(" {} it is {:.2f} times as fast as plain decoding{}.",
+                                gain.assumed ? fmt::format("At an assumed {:.2f},", length) : "Here", *gain.speedUp,
+                                interval(length));
     }
     page.paragraph({{sentence}});
-    describePublishedGains(page, publishedGains(result));
+    if (gain.noisy) {
+        page.paragraph(
+            {{"The steps were too few, or their times too uneven, to tell the gain. Run it again on an idle machine, "
+              "or with more --new-tokens.",
+              Style::Warning}});
+    }
+    describePublishedGains(page, result);
 }
 
 void describeBackends(Page& page, const RunResult& result) {
@@ -125,6 +146,12 @@ void describeBackends(Page& page, const RunResult& result) {
     if (rows.size() > 1) {
         page.line();
         page.table(rows);
+    }
+    for (const KindError& error : result.errors) {
+        if (error.cacheNmse) {
+            page.paragraph({{fmt::format("The FP8 cache itself adds an NMSE of {:.1e} in the worst {} layer.",
+                                         *error.cacheNmse, error.kind)}});
+        }
     }
 }
 
@@ -164,9 +191,15 @@ Json runToJson(const RunResult& result) {
                  {"extrapolated", result.info.extrapolated}};
     for (const KindError& error : result.errors) {
         json["errors"][error.kind] = {{"backend", error.backend}, {"nmse", error.nmse}, {"max_abs", error.maxAbs}};
+        if (error.cacheNmse) {
+            json["errors"][error.kind]["cache_nmse"] = *error.cacheNmse;
+        }
     }
-    for (const char* key : {"speculation", "info", "sequences", "backends", "profiles", "limits", "sweep"}) {
+    for (const char* key : {"speculation", "info", "sequences", "backends", "profiles", "limits", "sweep", "spreads"}) {
         json[key] = wire[key];
+    }
+    if (!result.info.drafterWeights.empty()) {
+        json["drafts"] = wire["drafts"];
     }
     if (result.speculation) {
         Json& published = json["speculation"]["published"] = Json::array();
@@ -184,7 +217,8 @@ void describeRunInfo(Page& page, const RunInfo& info) {
     std::string weights =
         fmt::format("{}{}{} weights", info.weights, info.weightFormat.empty() ? "" : " ", info.weightFormat);
     if (!info.drafterWeights.empty()) {
-        weights += fmt::format(", {} drafter", info.drafterWeights);
+        weights +=
+            fmt::format(", {} {}", info.drafterWeights, info.drafterKind == "assistant" ? "assistant" : "drafter");
     }
     page.paragraph({{fmt::format("Headcheck's engine on {}", info.device), Style::Bold}, {", " + weights}});
     if (info.weightBytes > 0) {

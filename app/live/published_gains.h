@@ -18,4 +18,7 @@ struct PublishedGain {
 /// For a run that has no acceptance of its own. Positions past the published ones count as never accepted.
 std::vector<PublishedGain> publishedGains(const RunResult& result);
 
+/// Whose acceptances those are.
+std::string_view publishedDrafters(const RunInfo& info);
+
 }  // namespace headcheck

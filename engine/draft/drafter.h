@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -8,32 +9,34 @@
 
 namespace headcheck {
 
-/// The drafter's half of a DFlash round. Every call only queues work.
-///
-/// Rollback needs no work: the block's keys, and those of rejected rows, lie past the sequence's length, where the next
-/// block overwrites them.
+/// The drafter's half of a round. The calls named `queue` only queue work.
 class Drafter {
 public:
-    Drafter(const DrafterModel& model, const TargetModel& target, Workspace& workspace,
-            const kernels::Sampling& sampling, std::optional<kernels::AttentionBackend> backend);
+    virtual ~Drafter() = default;
 
-    const Decoder& decoder() const { return decoder_; }
+    virtual const Decoder& decoder() const = 0;
+    /// What goes through its layers at a time.
+    virtual Pass draftPass() const = 0;
 
-    /// The anchor and the masks of every sequence.
-    Pass blockPass() const;
-
-    /// Turns the taps of the target's latest pass into context keys and values.
-    void queueContext(const Pass& pass);
-
-    /// Leaves the drafts in the tokens, where Target::queueStep expects them.
-    void queueDrafts();
-
-private:
-    const DrafterModel* model_;
-    Workspace* workspace_;
-    kernels::Sampling sampling_;
-    Decoder decoder_;
-    std::vector<kernels::Tensor> tokenOfColumn_;
+    /// Takes what it needs from the target's latest pass.
+    virtual void queueContext(const Pass& pass) = 0;
+    /// Leaves the drafts in the tokens, where Target::queueStep expects them. It may be repeated.
+    virtual void queueDrafts() = 0;
+    /// Those of the latest drafts.
+    virtual kernels::Tensor logits() const = 0;
 };
+
+struct DrafterParts {
+    const DrafterModel& model;
+    const TargetModel& target;
+    Workspace& workspace;
+    kernels::Sampling sampling;
+    std::optional<kernels::AttentionBackend> backend;
+};
+
+/// Its logits have a row for the anchor and for each mask, sequence after sequence.
+std::unique_ptr<Drafter> makeDflashDrafter(const DrafterParts& parts);
+/// Its logits have a row for each sequence, draft after draft.
+std::unique_ptr<Drafter> makeAssistantDrafter(const DrafterParts& parts);
 
 }  // namespace headcheck

@@ -37,7 +37,7 @@ AttentionShape draftShape(std::string_view name, int block, int queryHeads, int 
 kernels::AttentionProblem problemOfShape(const AttentionShape& shape) {
     kernels::AttentionProblem problem{shape.batch,   shape.queries,  shape.keys,  shape.queryHeads,
                                       shape.kvHeads, shape.headSize, shape.scale, shape.mask};
-    problem.mask.imageBlocks = false;
+    problem.mask.images = 0;
     const auto pages =
         static_cast<int>(kernels::ceilDiv(kernels::attention::mostKeysSeen(problem, shape.queries), shape.pageSize));
     problem.cache = {shape.cacheType, shape.pageSize, pages, pages * shape.batch};
@@ -65,7 +65,7 @@ double AttentionShape::operations() const {
     const kernels::AttentionProblem problem = problemOfShape(*this);
     double pairs = 0;
     for (int token = 0; token < queries; ++token) {
-        const auto [first, end] = kernels::attention::visibleKeys(problem, {}, 0, keys, token);
+        const auto [first, end] = kernels::attention::visibleKeys(problem, {}, 0, keys, queries, token);
         pairs += end - first;
     }
     return 4 * pairs * batch * queryHeads * headSize;

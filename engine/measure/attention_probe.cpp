@@ -32,9 +32,9 @@ void measureBackend(BackendResult& result, kernels::AttentionBackend backend, ke
     const AttentionCall& last = calls.back();
     const kernels::AttentionProblem& problem = last.problem;
     // All bits set is NaN, so a backend cannot pass on what the one before it wrote.
-    device.fillBytes(last.tensors.output, 0xff,
-                     std::size_t{1} * problem.batch * problem.queries * problem.queryHeads * problem.headSize *
-                         bytesOf(problem.activations));
+    device.fillBytes(
+        last.tensors.output, 0xff,
+        std::size_t{1} * problem.rows() * problem.queryHeads * problem.headSize * bytesOf(problem.activations));
     attend(last);
     addError(result, device, last);
     const std::span<const AttentionCall> timed =

@@ -45,12 +45,12 @@ DeviceLimits measureHardwareLimits(kernels::Device& device, std::size_t weightBy
 
 void StepCost::addProduct(const kernels::Weight& weight, double rows, double times) {
     bytes += times * static_cast<double>(weight.bytes());
-    operations += times * 2 * rows * static_cast<double>(weight.shape.rows * weight.shape.columns);
+    // The tensor cores multiply FP8 at twice the rate.
+    operations +=
+        times * (weight.shape.fp8Input ? 1 : 2) * rows * static_cast<double>(weight.shape.rows * weight.shape.columns);
 }
 
-void StepCost::addLayers(const DecoderPlan& plan, const DecoderWeights& weights, int sequences, int rows, int context,
-                         int bytesPerCachedValue) {
-    const double allRows = static_cast<double>(sequences) * rows;
+void StepCost::addProducts(const DecoderPlan& plan, const DecoderWeights& weights, double allRows) {
     const ExpertSpec& experts = plan.model.experts;
     addProduct(weights.perLayerModelProjection, allRows);
     for (std::size_t place = 0; place < plan.layers.size(); ++place) {
@@ -67,6 +67,11 @@ void StepCost::addLayers(const DecoderPlan& plan, const DecoderWeights& weights,
                 addProduct(*weight, allRows * experts.active / reached, layer.standsFor * reached);
             }
         }
+    }
+}
+
+void StepCost::addAttention(const DecoderPlan& plan, int sequences, int rows, int context, int bytesPerCachedValue) {
+    for (const PlannedLayer& layer : plan.layers) {
         const double copies = static_cast<double>(layer.standsFor) * sequences;
         const int keys = layer.spec.window > 0 ? std::min(context, layer.spec.window + rows - 1) : context;
         bytes += copies * keys * 2 * layer.keyWidth() * bytesPerCachedValue;

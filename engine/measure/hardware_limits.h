@@ -17,9 +17,10 @@ struct StepCost {
 
     void addProduct(const kernels::Weight& weight, double rows, double times = 1);
 
-    /// All layers, for sequences that each add `rows` positions to reach `context`.
-    void addLayers(const DecoderPlan& plan, const DecoderWeights& weights, int sequences, int rows, int context,
-                   int bytesPerCachedValue);
+    /// Those of all layers.
+    void addProducts(const DecoderPlan& plan, const DecoderWeights& weights, double allRows);
+    /// Of all layers, where each sequence has `rows` new rows, and `context` positions with them.
+    void addAttention(const DecoderPlan& plan, int sequences, int rows, int context, int bytesPerCachedValue);
 
     double leastMs(const DeviceLimits& limits) const;
 };

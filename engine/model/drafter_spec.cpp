@@ -67,6 +67,10 @@ void readDrafterSpec(ModelSpec& model, const ConfigView& top) {
         model.drafter = readZLabDrafter(top);
     } else if (model.modelType.ends_with("_assistant")) {
         model.drafter = DrafterSpec{.format = DrafterFormat::Assistant, .algorithm = "mtp"};
+        if (top.flag("use_ordered_embeddings")) {
+            model.drafter->clusters = top.count({"num_centroids"}, kMaxVocabulary, 2048);
+            model.drafter->chosenClusters = top.count({"centroid_intermediate_top_k"}, kMaxVocabulary, 32);
+        }
     } else {
         return;
     }

@@ -50,7 +50,8 @@ AttentionType impliedAttentionType(const ModelSpec& model, const ConfigView& dec
     if (period > 0) {
         return (index + 1) % period == 0 ? AttentionType::Full : AttentionType::Sliding;
     }
-    const bool slides = slidingWindowOf(model, decoder) > 0 &&
+    const bool slides = (slidingWindowOf(model, decoder) > 0 ||
+                         (decoder.flag("use_sliding_window") && decoder.number({"sliding_window"}, 0) < 0)) &&
                         decoder.flag("use_sliding_window", !type.starts_with("qwen")) &&
                         index >= decoder.count({"max_window_layers"}, 1 << 30);
     return slides ? AttentionType::Sliding : AttentionType::Full;
@@ -171,6 +172,9 @@ std::vector<LayerSpec> readLayerSpecs(const ModelSpec& model, const ConfigView& 
         LayerSpec& layer = layers[index];
         layer.type =
             index < std::ssize(named) ? attentionTypeNamed(named[index]) : impliedAttentionType(model, decoder, index);
+        if (layer.type == AttentionType::Sliding && decoder.number({"sliding_window"}, 0) < 0) {
+            decoder.refuse("sliding_window", "must not be negative, as the model has sliding layers");
+        }
         if ((gemma4 && index == count - 1) || (layer.type == AttentionType::Sliding && window == 0)) {
             layer.type = AttentionType::Full;
         }

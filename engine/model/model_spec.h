@@ -119,7 +119,9 @@ struct DrafterSpec {
     bool sampleFromAnchor = false;
     std::optional<double> embeddingScale;
     double outputMultiplier = 1;
-    std::string verifier;  ///< The model that it was made for, if the config says.
+    int clusters = 0;        ///< Of an assistant's centroid head; 0 if its head scores every token.
+    int chosenClusters = 0;  ///< Those whose tokens it scores.
+    std::string verifier;    ///< The model that it was made for, if the config says.
 };
 
 /// The decoders that the engine can run.
@@ -152,6 +154,7 @@ struct ModelSpec {
     int perLayerVocabulary = 0;
     int predictionLayers = 0;  ///< Multi-token prediction layers shipped with the model.
     std::vector<int> stopTokens;
+    std::vector<int> suppressedTokens;  ///< From generation_config.json, which only the engine reads.
 
     ExpertSpec experts;
     std::optional<MlaSpec> mla;

@@ -46,6 +46,7 @@ struct RunInfo {
     std::string asGpu;
     std::string weights;         ///< checkpoint, synthetic or demo.
     std::string drafterWeights;  ///< The same, or empty without a drafter.
+    std::string drafterKind;     ///< dflash or assistant; empty without a drafter.
     std::string weightFormat;    ///< bf16, fp8, int4, nvfp4.
     bool extrapolated = false;   ///< Only `layersRun` of `layers` ran, and step times are scaled to the whole model.
     bool attentionOnly = false;  ///< The architecture is not one that the engine runs; only its attention is timed.
@@ -66,7 +67,7 @@ struct RunInfo {
 
 enum class Phase { Prefill, Decode, Draft, Verify };
 
-/// One timed step: a chunk of the prompt, a decode step, or a half of a DFlash round.
+/// One timed step: a chunk of the prompt, a decode step, or a half of a round with a drafter.
 struct StepTime {
     Phase phase = Phase::Decode;
     int index = 0;  ///< Counts within its phase.
@@ -130,6 +131,14 @@ struct Timing {
     std::optional<double> verifyMs;
 };
 
+/// How the steps of a phase scatter: half of them lie between `lowMs` and `highMs`.
+struct PhaseSpread {
+    Phase phase = Phase::Decode;
+    int samples = 0;
+    double lowMs = 0;
+    double highMs = 0;
+};
+
 struct SweepPoint {
     int value = 0;
     Timing timing;
@@ -170,6 +179,10 @@ struct DraftGain {
     double breakEvenLength = 0;  ///< A round's time over a decode step's.
     std::optional<double> speedUp;
     bool assumed = false;  ///< The speed-up rests on the request's assumedAcceptance.
+    /// Where breakEvenLength lies, with 95% confidence.
+    std::optional<double> breakEvenLow;
+    std::optional<double> breakEvenHigh;
+    bool noisy = false;  ///< The times scatter too much, or are too few, to tell the gain.
 };
 
 /// The worst of a layer kind's phases.
@@ -178,6 +191,7 @@ struct KindError {
     std::string backend;
     double nmse = 0;
     double maxAbs = 0;
+    std::optional<double> cacheNmse;  ///< What an FP8 cache adds to attention's output, in the worst layer.
 };
 
 struct FoundModel {
@@ -201,6 +215,8 @@ struct RunResult {
     std::vector<SweepPoint> sweep;
     std::vector<BenchRow> rows;
     std::vector<FoundModel> models;
+    std::vector<PhaseSpread> spreads;
+    std::vector<std::vector<int>> drafts;  ///< What the drafter proposed in each round of the first sequence.
 };
 
 enum class ErrorKind {

@@ -104,6 +104,8 @@ void visitFields(RunRequest& value, auto visit) {
     visit("target", value.target);
     visit("drafter", value.drafter);
     visit("draft_tokens", value.draftTokens);
+    visit("stock_assistant", value.stockAssistant);
+    visit("notes", value.notes);
     visit("device", value.device);
     visit("as_gpu", value.asGpu);
     visit("ranks", value.ranks);
@@ -113,6 +115,7 @@ void visitFields(RunRequest& value, auto visit) {
     visit("attention", value.attention);
     visit("drafter_attention", value.drafterAttention);
     visit("fp8_cache", value.fp8Cache);
+    visit("cache_as_declared", value.cacheAsDeclared);
     visit("prefill_chunk", value.prefillChunk);
     visit("prompts", value.prompts);
     visit("chat", value.chat);
@@ -160,6 +163,7 @@ void visitFields(RunInfo& value, auto visit) {
     visit("as_gpu", value.asGpu);
     visit("weights", value.weights);
     visit("drafter_weights", value.drafterWeights);
+    visit("drafter_kind", value.drafterKind);
     visit("weight_format", value.weightFormat);
     visit("extrapolated", value.extrapolated);
     visit("attention_only", value.attentionOnly);
@@ -238,6 +242,13 @@ void visitFields(Timing& value, auto visit) {
     visit("verify_ms", value.verifyMs);
 }
 
+void visitFields(PhaseSpread& value, auto visit) {
+    visit("phase", value.phase);
+    visit("samples", value.samples);
+    visit("low_ms", value.lowMs);
+    visit("high_ms", value.highMs);
+}
+
 void visitFields(SweepPoint& value, auto visit) {
     visit("value", value.value);
     visit("timing", value.timing);
@@ -276,6 +287,9 @@ void visitFields(DraftGain& value, auto visit) {
     visit("break_even_length", value.breakEvenLength);
     visit("speed_up", value.speedUp);
     visit("assumed", value.assumed);
+    visit("break_even_low", value.breakEvenLow);
+    visit("break_even_high", value.breakEvenHigh);
+    visit("noisy", value.noisy);
 }
 
 void visitFields(KindError& value, auto visit) {
@@ -283,6 +297,7 @@ void visitFields(KindError& value, auto visit) {
     visit("backend", value.backend);
     visit("nmse", value.nmse);
     visit("max_abs", value.maxAbs);
+    visit("cache_nmse", value.cacheNmse);
 }
 
 void visitFields(FoundModel& value, auto visit) {
@@ -305,6 +320,8 @@ void visitFields(RunResult& value, auto visit) {
     visit("sweep", value.sweep);
     visit("rows", value.rows);
     visit("models", value.models);
+    visit("spreads", value.spreads);
+    visit("drafts", value.drafts);
 }
 
 void visitFields(RunError& value, auto visit) {

@@ -9,7 +9,7 @@
 namespace headcheck {
 
 enum class Task {
-    Generate,        ///< Prefill, then decode or DFlash rounds; then whatever `measure` asks for.
+    Generate,        ///< Prefill, then decode or rounds with a drafter; then whatever `measure` asks for.
     Sweep,           ///< Step times at each of `sweepValues`.
     BenchSteps,      ///< The whole steps of docs/performance.md.
     BenchAttention,  ///< The attention shapes of docs/attention.md.
@@ -104,7 +104,9 @@ struct RunRequest {
 
     ModelChoice target{.origin = WeightOrigin::Demo};
     ModelChoice drafter;
-    int draftTokens = 0;  ///< 0: what the drafter was trained for.
+    int draftTokens = 0;             ///< 0: what the drafter was trained for.
+    bool stockAssistant = false;     ///< A synthetic drafter without a config is Gemma-4's assistant, and not DFlash.
+    std::vector<std::string> notes;  ///< Where the request departs from a set-up. They join the run's own.
 
     std::string device = "auto";  ///< auto, cpu, cuda or cuda:N.
     PretendedGpu asGpu;
@@ -116,7 +118,8 @@ struct RunRequest {
     std::string attention = "auto";  ///< auto, portable, hopper, cudnn or reference.
     std::string drafterAttention;    ///< Empty: as `attention`.
     bool fp8Cache = false;
-    int prefillChunk = 0;  ///< Tokens in one pass; 0 for the default.
+    bool cacheAsDeclared = false;  ///< FP8 also where the checkpoint asks for it, as with vLLM's `auto`.
+    int prefillChunk = 0;          ///< Tokens in one pass; 0 for the default.
 
     std::vector<Prompt> prompts;  ///< Repeated in turn to fill `batch`. Empty: a default prompt.
     bool chat = true;             ///< Text prompts become a user's turn, where the tokenizer has a turn format.

@@ -39,6 +39,8 @@ Activations::Activations(const DecoderPlan& target, const DecoderPlan* drafter, 
     widths.cover(target, model.vocabulary, localRanks);
     if (drafter) {
         widths.cover(*drafter, drafter->model.drafter->draftVocabulary, localRanks);
+    }
+    if (drafter && !drafter->isAssistant()) {
         int contextWidth = 0;
         for (const PlannedLayer& layer : drafter->layers) {
             contextWidth += layer.cachedWidth();
@@ -49,7 +51,10 @@ Activations::Activations(const DecoderPlan& target, const DecoderPlan* drafter, 
 
     tokens = arena.integers(rows);
     positions = arena.integers(rows);
-    blockEnds = arena.integers(rows);
+    sequenceOfRow = arena.integers(rows);
+    queryStarts = arena.integers(shape.sequences + 1);
+    images = arena.integers(std::int64_t{2} * shape.sequences * shape.images);
+    lastRows = arena.integers(shape.sequences);
     ends = arena.integers(shape.sequences);
     residual = arena.take(DataType::F32, rows, hidden);
     wide = arena.take(type, rows, widths.wide);
@@ -68,6 +73,22 @@ Activations::Activations(const DecoderPlan& target, const DecoderPlan* drafter, 
     attentionWorkspace =
         arena.take(DataType::Fp8, 1,
                    static_cast<std::int64_t>(kernels::attentionWorkspaceBytes(arena.device().attentionDevice())));
+}
+
+Activations Activations::forAssistant(const DecoderPlan& assistant, int sequences, Arena& arena) const {
+    using kernels::DataType;
+    const DrafterSpec& spec = *assistant.model.drafter;
+    const DataType type = arena.device().activationType();
+    const int hidden = assistant.model.hiddenSize;
+    Activations own = *this;
+    own.tokens = arena.integers(sequences);
+    own.residual = arena.take(DataType::F32, sequences, hidden);
+    own.normed = arena.take(type, sequences, hidden);
+    own.branch = arena.take(type, sequences, hidden);
+    own.taps = arena.take(type, sequences, std::int64_t{2} * spec.targetHiddenSize);
+    own.targetStates = arena.take(type, sequences, spec.targetHiddenSize);
+    own.clusterScores = arena.take(DataType::F32, sequences, spec.clusters);
+    return own;
 }
 
 }  // namespace headcheck

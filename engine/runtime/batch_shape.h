@@ -9,6 +9,7 @@ struct BatchShape {
     int chunk = 0;     ///< Tokens in one pass of prefill.
     int stepRows = 1;  ///< Rows of each sequence in a step: the anchor and the drafts.
     bool fp8Cache = false;
+    int images = 0;  ///< The most that one prompt has.
 };
 
 }  // namespace headcheck

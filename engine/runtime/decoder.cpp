@@ -22,16 +22,23 @@ kernels::Activation activationOf(const ModelSpec& model) {
 }  // namespace
 
 void Decoder::run(const Pass& pass) {
+    embed({0, pass.rows()});
+    runLayers(pass);
+    projectLogits(pass);
+}
+
+void Decoder::runLayers(const Pass& pass) {
     const int layers = static_cast<int>(plan().layers.size());
     Rows rows{0, pass.rows()};
-    embed(rows);
-    // After the last attention, a prompt's rows matter no more; but a slice must pay for them, and a tap reads them.
-    const bool canDropRows = !plan().sliced && std::ranges::find(parts_.taps, layers) == parts_.taps.end();
-    const Rows lastRow{pass.rows() - 1, 1};
+    workspace_->queue(label(-1, "norm"),
+                      [&](int rank, RankMemory& memory) { memory.device.run(entering(rank, 0, rows)); });
+    // After the last attention only a prompt's last row matters; but a slice must pay for all, and a tap reads them.
+    const bool canDropRows = pass.chunk && pass.sequences == 1 && !plan().sliced &&
+                             std::ranges::find(parts_.taps, layers) == parts_.taps.end();
     for (int layer = 0; layer < layers; ++layer) {
         attend(layer, pass);
-        if (layer == layers - 1 && canDropRows && pass.wanted != Pass::Wanted::AllRows) {
-            rows = lastRow;
+        if (layer == layers - 1 && canDropRows) {
+            rows = {pass.rows() - 1, 1};
         }
         addAttention(layer, rows);
         addMlp(layer, rows);
@@ -39,11 +46,8 @@ void Decoder::run(const Pass& pass) {
             addPerLayerInput(layer, rows);
         }
         if (PassObserver* observer = workspace_->observer()) {
-            observer->afterLayer(plan().layers[layer], rows.of(workspace_->rank().activations.residual));
+            observer->afterLayer(plan().layers[layer], rows.of(activationsOf(0).residual));
         }
-    }
-    if (pass.wanted != Pass::Wanted::OnlyCache) {
-        projectLogits(pass.wanted == Pass::Wanted::LastRow ? lastRow : rows);
     }
 }
 
@@ -58,43 +62,42 @@ WorkLabel Decoder::label(int layer, std::string_view operation) const {
 void Decoder::sumOverRanks(int layer, Tensor Activations::* tensor, Rows rows) {
     if (workspace_->ranks().size() > 1) {
         workspace_->queue(label(layer, "all_reduce"), [](int, RankMemory&) {});
-        workspace_->ranks().allReduce([&](int rank) { return rows.of(workspace_->rank(rank).activations.*tensor); });
+        workspace_->ranks().allReduce([&](int rank) { return rows.of(activationsOf(rank).*tensor); });
     }
 }
 
-void Decoder::lookUp(const VocabularyMatrix& table, Tensor Activations::* target, Rows rows) {
+void Decoder::lookUp(const VocabularyMatrix& table, int count, const Ranks::TensorOfRank& target) {
     workspace_->queue(label(-1, "embed"), [&](int rank, RankMemory& memory) {
         memory.device.run(kernels::Gather{.source = table.ofRank[rank]->dense(),
-                                          .indices = memory.activations.tokens.reshaped(1, rows.count),
-                                          .target = rows.of(memory.activations.*target),
+                                          .indices = activationsOf(rank).tokens.reshaped(1, count),
+                                          .target = target(rank),
                                           .scale = table.scale,
                                           .firstIndex = table.share.firstRow(rank)});
     });
-    if (table.share.sharded) {
-        sumOverRanks(-1, target, rows);
+    if (table.share.sharded && workspace_->ranks().size() > 1) {
+        workspace_->queue(label(-1, "all_reduce"), [](int, RankMemory&) {});
+        workspace_->ranks().allReduce(target);
     }
 }
 
 void Decoder::embed(Rows rows) {
-    lookUp(parts_.embedding, &Activations::residual, rows);
+    lookUp(parts_.embedding, rows.count, [&](int rank) { return rows.of(activationsOf(rank).residual); });
     if (const int width = plan().model.perLayerInputSize; width > 0) {
         VocabularyMatrix table{.share = plan().shareOf(plan().model.perLayerVocabulary),
                                .scale = roundedRoot(plan().model, width)};
         for (const DecoderWeights* weights : parts_.weights) {
             table.ofRank.push_back(&weights->perLayerEmbedding);
         }
-        lookUp(table, &Activations::perLayerInputs, rows);
+        lookUp(table, rows.count, [&](int rank) { return rows.of(activationsOf(rank).perLayerInputs); });
         addPerLayerProjection(rows);
     }
-    workspace_->queue(label(-1, "norm"),
-                      [&](int rank, RankMemory& memory) { memory.device.run(entering(rank, 0, rows)); });
 }
 
 void Decoder::addPerLayerProjection(Rows rows) {
     const ModelSpec& model = plan().model;
     const std::int64_t vectors = rows.count * std::ssize(model.layers);
     workspace_->queue(label(-1, "per_layer"), [&](int rank, RankMemory& memory) {
-        const Activations& all = memory.activations;
+        const Activations& all = activationsOf(rank);
         const DecoderWeights& weights = *parts_.weights[rank];
         memory.device.run(kernels::Gather{.source = rows.of(all.residual), .target = rows.of(all.normed)});
         memory.device.run(Product{.input = rows.of(all.normed),
@@ -111,7 +114,7 @@ void Decoder::addPerLayerProjection(Rows rows) {
 
 /// The part of an AddNorm that hands the stream to `layer`, or past the last one to the head.
 AddNorm Decoder::entering(int rank, int layer, Rows rows) const {
-    const Activations& all = workspace_->rank(rank).activations;
+    const Activations& all = activationsOf(rank);
     const DecoderWeights& weights = *parts_.weights[rank];
     const Tensor& norm = layer < std::ssize(weights.layers) ? weights.layers[layer].inputNorm : weights.finalNorm;
     AddNorm step{.residual = rows.of(all.residual),
@@ -124,25 +127,39 @@ AddNorm Decoder::entering(int rank, int layer, Rows rows) const {
     return step;
 }
 
+CacheView Decoder::cacheOf(int rank, int layer, const Pass& pass) const {
+    const int owner = plan().layers[layer].cache;
+    CacheView cache = workspace_->rank(rank).caches[parts_.cache].view(owner, pass.chunk);
+    if (cache.layout.type == kernels::AttentionType::Fp8) {
+        const LayerWeights& weights =
+            (parts_.cacheWeights.empty() ? parts_.weights : parts_.cacheWeights)[rank]->layers[owner];
+        cache.keyScales = {weights.keyScales.row<float>(), 1};
+        cache.valueScales = {weights.valueScales.row<float>(), 1};
+    }
+    return cache;
+}
+
 kernels::RotateAndCache Decoder::caching(int rank, int layer, const Pass& pass, const Tensor& cached) const {
     const PlannedLayer& planned = plan().layers[layer];
     const LayerWeights& weights = parts_.weights[rank]->layers[layer];
-    const RankMemory& memory = workspace_->rank(rank);
     kernels::RotateAndCache step{.headSize = planned.spec.headSize,
                                  .keyNorm = weights.keyNorm,
                                  .normalizeValues = plan().isGemma(),
                                  .epsilon = static_cast<float>(plan().model.normEpsilon),
                                  .frequencies = weights.frequencies,
-                                 .positions = memory.activations.positions.reshaped(1, pass.rows()),
+                                 .positions = activationsOf(rank).positions.reshaped(1, pass.rows()),
                                  .rowsPerSequence = pass.rowsPerSequence};
     if (planned.spec.ownsCache()) {
-        const CacheView cache = memory.caches[parts_.cache].view(layer, pass.chunk);
+        const CacheView cache = cacheOf(rank, layer, pass);
         step.keys = cached.sliceColumns(0, planned.keyWidth());
         step.values = cached.sliceColumns(planned.cachedWidth() - planned.keyWidth(), planned.keyWidth());
         step.cache = cache.layout;
         step.pageTable = cache.pageTable;
         step.keyPool = cache.keys;
         step.valuePool = cache.values;
+        step.keyScales = cache.keyScales;
+        step.valueScales = cache.valueScales;
+        step.sequences = pass.raggedRows > 0 ? activationsOf(rank).sequenceOfRow.reshaped(1, pass.rows()) : Tensor();
     }
     return step;
 }
@@ -152,10 +169,10 @@ AttentionCall Decoder::attentionCall(int rank, int layer, const Pass& pass) cons
     const LayerSpec& spec = planned.spec;
     const ModelSpec& model = plan().model;
     const RankMemory& memory = workspace_->rank(rank);
-    const Activations& all = memory.activations;
-    const CacheView cache = memory.caches[parts_.cache].view(planned.cache, pass.chunk);
+    const Activations& all = activationsOf(rank);
+    const CacheView cache = cacheOf(rank, layer, pass);
     const bool speculators = model.drafter && model.drafter->format == DrafterFormat::Speculators;
-    const bool images = pass.images && spec.window > 0 && model.imageAttention == ImageAttention::Blocks;
+    const int images = spec.window > 0 && model.imageAttention == ImageAttention::Blocks ? pass.images : 0;
 
     AttentionCall call{.problem = {.batch = pass.sequences,
                                    .queries = pass.rowsPerSequence,
@@ -166,15 +183,19 @@ AttentionCall Decoder::attentionCall(int rank, int layer, const Pass& pass) cons
                                    .scale = static_cast<float>(spec.scale),
                                    .mask = {spec.causal, spec.window, speculators && spec.window > 0, images},
                                    .cache = cache.layout,
-                                   .activations = attentionTypeOf(all.wide.type)},
+                                   .activations = attentionTypeOf(all.wide.type),
+                                   .raggedRows = pass.raggedRows},
                        .tensors = {.query = all.wide.data,
                                    .queryStride = planned.queryWidth() + planned.cachedWidth(),
                                    .output = all.attended.data,
                                    .keys = cache.keys,
                                    .values = cache.values,
+                                   .keyScales = cache.keyScales,
+                                   .valueScales = cache.valueScales,
                                    .pageTable = cache.pageTable,
                                    .lengths = all.ends.row<std::int32_t>(),
-                                   .blockEnds = images ? all.blockEnds.row<std::int32_t>() : nullptr,
+                                   .queryStarts = all.queryStarts.row<std::int32_t>(),
+                                   .images = all.images.row<std::int32_t>(),
                                    .workspace = all.attentionWorkspace.data}};
     const kernels::AttentionDevice device = memory.device.attentionDevice();
     call.backend = parts_.backend ? *parts_.backend : kernels::bestAttentionBackend(call.problem, device);
@@ -190,21 +211,24 @@ AttentionCall Decoder::attentionCall(int rank, int layer, const Pass& pass) cons
 
 void Decoder::attend(int layer, const Pass& pass) {
     const PlannedLayer& planned = plan().layers[layer];
-    const auto qkvOf = [&](const RankMemory& memory) {
-        return memory.activations.wide.reshaped(pass.rows(), planned.queryWidth() + planned.cachedWidth());
+    const auto qkvOf = [&](int rank) {
+        return activationsOf(rank).wide.reshaped(pass.rows(), planned.queryWidth() + planned.cachedWidth());
     };
     workspace_->queue(label(layer, "qkv"), [&](int rank, RankMemory& memory) {
-        memory.device.run(Product{.input = memory.activations.normed.sliceRows(0, pass.rows()),
+        memory.device.run(Product{.input = activationsOf(rank).normed.sliceRows(0, pass.rows()),
                                   .weight = &parts_.weights[rank]->layers[layer].qkv,
-                                  .output = qkvOf(memory)});
+                                  .output = qkvOf(rank)});
     });
     workspace_->queue(label(layer, "rope"), [&](int rank, RankMemory& memory) {
-        const Tensor qkv = qkvOf(memory);
+        const Tensor qkv = qkvOf(rank);
         kernels::RotateAndCache step =
             caching(rank, layer, pass, qkv.sliceColumns(planned.queryWidth(), planned.cachedWidth()));
         step.queries = qkv.sliceColumns(0, planned.queryWidth());
         step.queryNorm = parts_.weights[rank]->layers[layer].queryNorm;
         memory.device.run(step);
+        if (rank == 0 && step.keys && workspace_->observer()) {
+            workspace_->observer()->afterCaching(planned, step);
+        }
     });
     workspace_->queue(label(layer, "attention"), [&](int rank, RankMemory& memory) {
         const AttentionCall call = attentionCall(rank, layer, pass);
@@ -218,7 +242,7 @@ void Decoder::attend(int layer, const Pass& pass) {
 void Decoder::addAttention(int layer, Rows rows) {
     const PlannedLayer& planned = plan().layers[layer];
     workspace_->queue(label(layer, "output"), [&](int rank, RankMemory& memory) {
-        const Activations& all = memory.activations;
+        const Activations& all = activationsOf(rank);
         memory.device.run(
             Product{.input = rows.of(all.attended.reshaped(rows.first + rows.count, planned.queryWidth())),
                     .weight = &parts_.weights[rank]->layers[layer].output,
@@ -226,7 +250,7 @@ void Decoder::addAttention(int layer, Rows rows) {
     });
     sumOverRanks(layer, &Activations::branch, rows);
     workspace_->queue(label(layer, "norm"), [&](int rank, RankMemory& memory) {
-        const Activations& all = memory.activations;
+        const Activations& all = activationsOf(rank);
         const LayerWeights& weights = parts_.weights[rank]->layers[layer];
         AddNorm step{.residual = rows.of(all.residual),
                      .branch = rows.of(all.branch),
@@ -247,35 +271,35 @@ void Decoder::addMlp(int layer, Rows rows) {
     const ModelSpec& model = plan().model;
     const auto weightsOf = [&](int rank) -> const LayerWeights& { return parts_.weights[rank]->layers[layer]; };
     workspace_->queue(label(layer, "gate_up"), [&](int rank, RankMemory& memory) {
-        memory.device.run(Product{.input = rows.of(memory.activations.normed),
+        memory.device.run(Product{.input = rows.of(activationsOf(rank).normed),
                                   .weight = &weightsOf(rank).gateUp,
-                                  .output = memory.activations.wide.reshaped(rows.count, planned.intermediateSize),
+                                  .output = activationsOf(rank).wide.reshaped(rows.count, planned.intermediateSize),
                                   .activation = activationOf(model),
                                   .gated = true});
     });
     workspace_->queue(label(layer, "down"), [&](int rank, RankMemory& memory) {
-        memory.device.run(Product{.input = memory.activations.wide.reshaped(rows.count, planned.intermediateSize),
+        memory.device.run(Product{.input = activationsOf(rank).wide.reshaped(rows.count, planned.intermediateSize),
                                   .weight = &weightsOf(rank).down,
-                                  .output = rows.of(memory.activations.branch)});
+                                  .output = rows.of(activationsOf(rank).branch)});
     });
     sumOverRanks(layer, &Activations::branch, rows);
     if (planned.spec.hasExperts) {
         workspace_->queue(label(layer, "experts"), [&](int rank, RankMemory& memory) {
             const RoutedExperts& experts = weightsOf(rank).experts;
-            memory.device.run(kernels::Experts{.routerInput = rows.of(memory.activations.routerInput),
+            memory.device.run(kernels::Experts{.routerInput = rows.of(activationsOf(rank).routerInput),
                                                .router = &experts.router,
                                                .expertScales = experts.expertScales,
                                                .topK = model.experts.active,
-                                               .input = rows.of(memory.activations.expertInput),
+                                               .input = rows.of(activationsOf(rank).expertInput),
                                                .gateUp = &experts.matrices.gateUp,
                                                .down = &experts.matrices.down,
                                                .activation = activationOf(model),
-                                               .output = rows.of(memory.activations.expertOutput)});
+                                               .output = rows.of(activationsOf(rank).expertOutput)});
         });
         sumOverRanks(layer, &Activations::expertOutput, rows);
     }
     workspace_->queue(label(layer, "norm"), [&](int rank, RankMemory& memory) {
-        const Activations& all = memory.activations;
+        const Activations& all = activationsOf(rank);
         const LayerWeights& weights = weightsOf(rank);
         AddNorm step = entering(rank, layer + 1, rows);
         step.branch = rows.of(all.branch);
@@ -299,7 +323,7 @@ void Decoder::addMlp(int layer, Rows rows) {
 void Decoder::addPerLayerInput(int layer, Rows rows) {
     const int width = plan().model.perLayerInputSize;
     workspace_->queue(label(layer, "per_layer"), [&](int rank, RankMemory& memory) {
-        const Activations& all = memory.activations;
+        const Activations& all = activationsOf(rank);
         const LayerWeights& weights = parts_.weights[rank]->layers[layer];
         const Tensor gate = all.wide.reshaped(rows.count, width);
         memory.device.run(
@@ -317,22 +341,30 @@ void Decoder::addPerLayerInput(int layer, Rows rows) {
     });
 }
 
-Tensor Decoder::logits(int rank, int rows) const {
+Tensor Decoder::logits(int rank, int rows, int firstRow) const {
     const VocabularyShare& share = parts_.head.share;
     const int parts = share.sharded ? workspace_->ranks().size() : 1;
-    return workspace_->rank(rank).activations.logits.reshaped(rows, share.rows * parts);
+    return activationsOf(rank).logits.reshaped(firstRow + rows, share.rows * parts).sliceRows(firstRow, rows);
 }
 
-void Decoder::projectLogits(Rows rows) {
+void Decoder::projectLogits(const Pass& pass) {
+    const int rows = pass.chunk ? pass.endedPrompts : pass.rows();
+    if (rows == 0) {
+        return;
+    }
     const VocabularyMatrix& head = parts_.head;
     const bool gathered = head.share.sharded && workspace_->ranks().size() > 1;
-    const auto wholeOf = [&](int rank) { return logits(rank, rows.count); };
+    const auto wholeOf = [&](int rank) { return logits(rank, rows, pass.firstLogitRow); };
     const auto shareOf = [&](int rank) {
-        return gathered ? workspace_->rank(rank).activations.logitShare.reshaped(rows.count, head.share.rows)
-                        : wholeOf(rank);
+        return gathered ? activationsOf(rank).logitShare.reshaped(rows, head.share.rows) : wholeOf(rank);
     };
     workspace_->queue({plan().role, -1, "head", head.share.standsFor}, [&](int rank, RankMemory& memory) {
-        memory.device.run(Product{.input = rows.of(memory.activations.normed),
+        const Activations& all = activationsOf(rank);
+        const Tensor input = (pass.chunk ? all.branch : all.normed).sliceRows(0, rows);
+        if (pass.chunk) {
+            memory.device.run(kernels::Gather{all.normed, all.lastRows.reshaped(1, rows), input});
+        }
+        memory.device.run(Product{.input = input,
                                   .weight = head.ofRank[rank],
                                   .output = shareOf(rank),
                                   .scale = head.scale,
@@ -340,6 +372,11 @@ void Decoder::projectLogits(Rows rows) {
     });
     if (gathered) {
         workspace_->ranks().allGather(shareOf, wholeOf);
+    }
+    if (parts_.weights.front()->suppressedTokens) {
+        workspace_->queue(label(-1, "sample"), [&](int rank, RankMemory& memory) {
+            memory.device.run(kernels::Suppress{wholeOf(rank), parts_.weights[rank]->suppressedTokens});
+        });
     }
 }
 

@@ -10,16 +10,17 @@ namespace headcheck {
 
 /// One trip through a decoder. Its tokens, positions and ends are in the activations.
 struct Pass {
-    enum class Wanted { AllRows, LastRow, OnlyCache };
-
     int sequences = 1;
-    int rowsPerSequence = 1;
-    bool chunk = false;  ///< A part of one sequence's prompt, not a step.
+    int rowsPerSequence = 1;  ///< The most, if they differ.
+    int raggedRows = 0;       ///< Of all sequences, if they differ.
     int maxKeys = 0;
-    bool images = false;
-    Wanted wanted = Wanted::AllRows;
+    bool chunk = false;  ///< Pieces of prompts, not a step.
+    int images = 0;      ///< A chunk's entries for each sequence in the activations' images.
+    int firstSequence = 0;
+    int endedPrompts = 0;  ///< A chunk has logits only for the last rows of so many of its first sequences.
+    int firstLogitRow = 0;
 
-    int rows() const { return sequences * rowsPerSequence; }
+    int rows() const { return raggedRows > 0 ? raggedRows : sequences * rowsPerSequence; }
 };
 
 /// A matrix over the vocabulary, spread over the ranks.
@@ -37,7 +38,9 @@ public:
         std::vector<const DecoderWeights*> weights;  ///< For each rank.
         VocabularyMatrix embedding;
         VocabularyMatrix head;
-        int cache = 0;                                     ///< Its place in RankMemory::caches.
+        int cache = 0;                                    ///< Its place in RankMemory::caches.
+        std::vector<const DecoderWeights*> cacheWeights;  ///< Of the decoder that fills that cache, if it is another.
+        Activations RankMemory::* activations = &RankMemory::activations;
         std::vector<int> taps;                             ///< Layers whose input is copied to the activations' taps.
         std::optional<kernels::AttentionBackend> backend;  ///< Nothing: the best for each call.
     };
@@ -46,10 +49,16 @@ public:
 
     const DecoderPlan& plan() const { return *parts_.plan; }
 
-    /// From the tokens to the logits of the wanted rows.
+    /// From the tokens to the logits.
     void run(const Pass& pass);
+    /// From a residual stream that the caller has filled to the final norm.
+    void runLayers(const Pass& pass);
+    /// From the final norm to the logits.
+    void projectLogits(const Pass& pass);
 
-    kernels::Tensor logits(int rank, int rows) const;
+    /// Writes the embeddings of `count` tokens, on every rank.
+    void lookUp(const VocabularyMatrix& table, int count, const Ranks::TensorOfRank& target);
+    kernels::Tensor logits(int rank, int rows, int firstRow = 0) const;
 
     /// Norms, rotates and caches keys and values that were computed elsewhere; `cached` is laid out as in qkv.
     kernels::RotateAndCache caching(int rank, int layer, const Pass& pass, const kernels::Tensor& cached) const;
@@ -66,8 +75,9 @@ private:
         kernels::Tensor of(const kernels::Tensor& all) const { return all.sliceRows(first, count); }
     };
 
+    const Activations& activationsOf(int rank) const { return workspace_->rank(rank).*parts_.activations; }
+    CacheView cacheOf(int rank, int layer, const Pass& pass) const;
     WorkLabel label(int layer, std::string_view operation) const;
-    void lookUp(const VocabularyMatrix& table, kernels::Tensor Activations::* target, Rows rows);
     void embed(Rows rows);
     void addPerLayerProjection(Rows rows);
     void attend(int layer, const Pass& pass);
@@ -76,7 +86,6 @@ private:
     void addPerLayerInput(int layer, Rows rows);
     void sumOverRanks(int layer, kernels::Tensor Activations::* tensor, Rows rows);
     kernels::AddNorm entering(int rank, int layer, Rows rows) const;
-    void projectLogits(Rows rows);
 
     Parts parts_;
     Workspace* workspace_;

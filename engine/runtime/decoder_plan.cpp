@@ -45,24 +45,25 @@ int shareOfSize(int size, int world, std::string_view what, const std::string& r
     return size / world;
 }
 
-PlannedLayer planLayer(const DecoderPlan& plan, int index) {
+/// A layer without a cache reads that of the last of `owners` with its type and heads.
+PlannedLayer planLayer(const DecoderPlan& plan, int index, const std::vector<PlannedLayer>& owners) {
     const LayerSpec& spec = plan.model.layers[index];
     const bool replicated = spec.kvHeads < plan.world && plan.world % std::max(spec.kvHeads, 1) == 0;
     PlannedLayer layer{.spec = spec,
                        .kind = fmt::format("{}.{}", plan.role, nameOf(spec.type)),
                        .index = index,
-                       .cache = static_cast<int>(plan.layers.size()),
+                       .cache = spec.kvSource >= 0 ? -1 : static_cast<int>(plan.layers.size()),
                        .heads = shareOfSize(spec.heads, plan.world, "attention heads", plan.role),
                        .kvHeads = replicated ? 1 : shareOfSize(spec.kvHeads, plan.world, "KV heads", plan.role),
                        .intermediateSize = shareOfSize(spec.intermediateSize, plan.world, "MLP columns", plan.role)};
-    for (int earlier = 0; spec.kvSource >= 0 && earlier < std::ssize(plan.layers); ++earlier) {
-        const LayerSpec& source = plan.layers[earlier].spec;
+    for (int earlier = 0; spec.kvSource >= 0 && earlier < std::ssize(owners); ++earlier) {
+        const LayerSpec& source = owners[earlier].spec;
         if (source.ownsCache() && source.type == spec.type && source.headSize == spec.headSize &&
             source.kvHeads == spec.kvHeads) {
             layer.cache = earlier;
         }
     }
-    if (spec.kvSource >= 0 && layer.cache == std::ssize(plan.layers)) {
+    if (layer.cache < 0) {
         throw RunFailure(ErrorKind::BadCheckpoint,
                          fmt::format("Layer {} shares the cache of a layer with other heads.", index));
     }
@@ -75,11 +76,31 @@ bool costsTheSame(const LayerSpec& one, const LayerSpec& other) {
            one.intermediateSize == other.intermediateSize && one.hasExperts == other.hasExperts;
 }
 
+DecoderPlan planDecoder(const ModelSpec& model, const std::string& role, int world, bool sliced,
+                        const DecoderPlan* cacheOwner) {
+    DecoderPlan plan{.model = model, .role = role, .world = world, .sliced = sliced};
+    plan.expertSize = shareOfSize(model.experts.intermediateSize, world, "expert columns", role);
+    for (int index = 0; index < std::ssize(model.layers); ++index) {
+        const auto twin = std::ranges::find_if(
+            plan.layers, [&](const PlannedLayer& layer) { return costsTheSame(layer.spec, model.layers[index]); });
+        if (sliced && twin != plan.layers.end()) {
+            ++twin->standsFor;
+        } else {
+            plan.layers.push_back(planLayer(plan, index, cacheOwner != nullptr ? cacheOwner->layers : plan.layers));
+        }
+    }
+    std::set<AttentionType> seen;
+    for (auto place = std::ssize(plan.layers); place-- > 0;) {
+        plan.layers[place].lastOfKind = seen.insert(plan.layers[place].spec.type).second;
+    }
+    return plan;
+}
+
 }  // namespace
 
 std::string whyUnsupported(const ModelSpec& model) {
-    if (model.drafter && model.drafter->algorithm != "dflash") {
-        return fmt::format("it is a drafter of the kind {}, and the engine runs DFlash drafters",
+    if (model.drafter && model.drafter->algorithm != "dflash" && model.drafter->format != DrafterFormat::Assistant) {
+        return fmt::format("it is a drafter of the kind {}, and the engine runs DFlash and Gemma-4's assistant",
                            model.drafter->algorithm);
     }
     if (model.family == Family::Other) {
@@ -112,26 +133,25 @@ std::string whyUnsupported(const ModelSpec& model) {
     return {};
 }
 
-DecoderPlan planDecoder(const ModelSpec& model, const std::string& role, int world, bool sliced) {
-    DecoderPlan plan{.model = model, .role = role, .world = world, .sliced = sliced};
-    plan.expertSize = shareOfSize(model.experts.intermediateSize, world, "expert columns", role);
-    for (int index = 0; index < std::ssize(model.layers); ++index) {
-        const auto twin = std::ranges::find_if(
-            plan.layers, [&](const PlannedLayer& layer) { return costsTheSame(layer.spec, model.layers[index]); });
-        if (sliced && twin != plan.layers.end()) {
-            ++twin->standsFor;
-        } else {
-            plan.layers.push_back(planLayer(plan, index));
-        }
+DecoderPlan planTarget(const ModelSpec& model, int world, bool sliced) {
+    return planDecoder(model, "target", world, sliced, nullptr);
+}
+
+DecoderPlan planDrafter(const ModelSpec& model, const DecoderPlan& target) {
+    if (model.drafter->format != DrafterFormat::Assistant) {
+        return planDecoder(model, "drafter", target.world, target.sliced, nullptr);
     }
-    std::set<AttentionType> seen;
-    for (auto place = std::ssize(plan.layers); place-- > 0;) {
-        plan.layers[place].lastOfKind = seen.insert(plan.layers[place].spec.type).second;
+    ModelSpec withoutCache = model;
+    for (LayerSpec& layer : withoutCache.layers) {
+        layer.kvSource = 0;
     }
-    return plan;
+    return planDecoder(withoutCache, "drafter", target.world, target.sliced, &target);
 }
 
 VocabularyShare DecoderPlan::shareOf(int vocabulary) const {
+    if (model.drafter && model.drafter->clusters > 0) {
+        return {.rows = vocabulary};  // A cluster's tokens lie all over the vocabulary.
+    }
     const bool sharded = world > 1 && vocabulary % world == 0;
     const int rows = sharded ? vocabulary / world : vocabulary;
     const int fraction =

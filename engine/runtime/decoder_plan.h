@@ -13,7 +13,7 @@ struct PlannedLayer {
     std::string kind;   ///< target.full, drafter.sliding...
     int index = 0;      ///< In the whole model.
     int standsFor = 1;  ///< The layers like it, in a slice.
-    int cache = 0;      ///< The place in the plan of the layer whose cache it reads.
+    int cache = 0;      ///< The place in the plan of the layer whose cache it reads; for an assistant, in the target's.
     bool lastOfKind = false;
     int heads = 0;
     int kvHeads = 0;
@@ -44,6 +44,7 @@ struct DecoderPlan {
 
     VocabularyShare shareOf(int vocabulary) const;
     bool isGemma() const { return model.family == Family::Gemma4; }
+    bool isAssistant() const { return model.drafter && model.drafter->format == DrafterFormat::Assistant; }
     float embeddingScale() const;
 };
 
@@ -51,7 +52,9 @@ struct DecoderPlan {
 std::string whyUnsupported(const ModelSpec& model);
 
 /// A slice keeps one layer of each shape. Throws RunFailure if the model cannot be split `world` ways.
-DecoderPlan planDecoder(const ModelSpec& model, const std::string& role, int world, bool sliced);
+DecoderPlan planTarget(const ModelSpec& model, int world, bool sliced);
+/// Likewise, for a drafter that fits the target.
+DecoderPlan planDrafter(const ModelSpec& model, const DecoderPlan& target);
 
 /// sqrt(size), rounded to the model's type as transformers rounds it.
 float roundedRoot(const ModelSpec& model, int size);

@@ -15,6 +15,11 @@ std::string layerName(const PlannedLayer& layer) {
     return fmt::format("layers.{}", layer.index);
 }
 
+/// Where there are fewer KV heads than ranks, neighbouring ranks hold the same head.
+std::int64_t firstKvHead(const DecoderPlan& plan, const LayerSpec& spec, int rank) {
+    return std::int64_t{rank} * spec.kvHeads / plan.world;
+}
+
 void loadAttention(LayerWeights& weights, const DecoderPlan& plan, const PlannedLayer& layer, int rank,
                    WeightLoader& loader) {
     const LayerSpec& spec = layer.spec;
@@ -35,6 +40,15 @@ void loadAttention(LayerWeights& weights, const DecoderPlan& plan, const Planned
         }
     }
     weights.frequencies = loader.constants(ropeFrequencies(spec.rope, spec.headSize));
+    const auto cacheScales = [&](char side) {
+        const std::vector<float> all = loader.source().cacheScales(layerName(layer), side, spec.kvHeads);
+        const auto own = all.begin() + (all.empty() ? 0 : firstKvHead(plan, spec, rank));
+        return loader.constants({own, own + (all.empty() ? 0 : layer.kvHeads)});
+    };
+    if (spec.ownsCache()) {
+        weights.keyScales = cacheScales('k');
+        weights.valueScales = cacheScales('v');
+    }
 }
 
 void loadMlp(LayerWeights& weights, const DecoderPlan& plan, const PlannedLayer& layer, int rank,
@@ -106,8 +120,7 @@ MatrixPart vocabularyPart(const DecoderPlan& plan, int rank, const std::string& 
 
 std::vector<MatrixPart> keyValueParts(const DecoderPlan& plan, const PlannedLayer& layer, int rank) {
     const LayerSpec& spec = layer.spec;
-    // Where there are fewer KV heads than ranks, neighbouring ranks hold the same head.
-    const Share share{std::int64_t{rank} * spec.kvHeads / plan.world * spec.headSize, layer.keyWidth()};
+    const Share share{firstKvHead(plan, spec, rank) * spec.headSize, layer.keyWidth()};
     const auto part = [&](const char* module) {
         return MatrixPart{.module = layerName(layer) + module,
                           .rows = spec.kvHeads * spec.headSize,
@@ -132,6 +145,7 @@ DecoderWeights loadLayers(const DecoderPlan& plan, int rank, WeightLoader& loade
 DecoderWeights loadTarget(const DecoderPlan& plan, int rank, WeightLoader& loader) {
     const ModelSpec& model = plan.model;
     DecoderWeights weights = loadLayers(plan, rank, loader);
+    weights.suppressedTokens = loader.integers(model.suppressedTokens);
     weights.embedding = loader.table(vocabularyPart(plan, rank, "embed_tokens", model.vocabulary, model.hiddenSize));
     weights.head = model.tiedEmbeddings
                        ? weights.embedding

@@ -26,6 +26,8 @@ struct LayerWeights {
     kernels::OwnedTensor queryNorm;
     kernels::OwnedTensor keyNorm;
     kernels::OwnedTensor frequencies;
+    kernels::OwnedTensor keyScales;  ///< Of an FP8 cache, for each KV head; empty for 1.
+    kernels::OwnedTensor valueScales;
     kernels::Weight output;
     kernels::OwnedTensor attentionOutputNorm;
     kernels::OwnedTensor mlpInputNorm;
@@ -48,6 +50,7 @@ struct DecoderWeights {
     std::vector<LayerWeights> layers;
     kernels::OwnedTensor finalNorm;
     kernels::Weight head;
+    kernels::OwnedTensor suppressedTokens;
 };
 
 /// The layers and the final norm.

@@ -20,28 +20,28 @@ KvCache::KvCache(const DecoderPlan& plan, const BatchShape& shape, Arena& arena)
                 places_[other] = {static_cast<int>(pools_.size()), members++};
             }
         }
-        const PageRings rings(members * shape.sequences, shape.capacity, layer.spec.window, shape.stepRows,
-                              shape.chunk);
+        const PageRings rings(members * shape.sequences, shape.capacity, layer.spec.window, shape.stepRows, shape.chunk,
+                              shape.sequences);
         const std::int64_t pageSize = std::int64_t{kPageTokens} * layer.keyWidth();
         pools_.push_back(
             {.rings = rings,
              .keys = arena.take(stored, rings.poolPages(), pageSize),
              .values = arena.take(stored, rings.poolPages(), pageSize),
              .stepTables = arena.take(kernels::DataType::I32, members, shape.sequences * rings.pagesPerRing()),
-             .chunkTables = arena.take(kernels::DataType::I32, members, rings.chunkPages()),
+             .chunkTables = arena.take(kernels::DataType::I32, members, shape.sequences * rings.chunkPages()),
              .layers = members});
     }
 }
 
-void KvCache::beginChunk(int sequence, int start, int end) {
+void KvCache::beginChunk(const Chunk& chunk) {
+    pieces_ = static_cast<int>(chunk.size());
     for (Pool& pool : pools_) {
         std::vector<std::int32_t> tables;
         for (int member = 0; member < pool.layers; ++member) {
-            const std::vector<std::int32_t> table =
-                pool.rings.tableForChunk(member * sequences_ + sequence, start, end);
+            const std::vector<std::int32_t> table = pool.rings.tableForChunk(member * sequences_, chunk);
             tables.insert(tables.end(), table.begin(), table.end());
         }
-        device_->write(pool.chunkTables, tables);
+        device_->write(pool.chunkTables.reshaped(1, std::ssize(tables)), tables);
     }
 }
 
@@ -58,7 +58,9 @@ CacheView KvCache::view(int layer, bool forChunk) const {
                        .pageSize = kPageTokens,
                        .pagesPerSequence = forChunk ? pool.rings.chunkPages() : pool.rings.pagesPerRing(),
                        .poolPages = pool.rings.poolPages()},
-            .pageTable = (forChunk ? pool.chunkTables : pool.stepTables).row<std::int32_t>(place.member),
+            .pageTable = forChunk
+                             ? pool.chunkTables.row<std::int32_t>() + place.member * pieces_ * pool.rings.chunkPages()
+                             : pool.stepTables.row<std::int32_t>(place.member),
             .keys = pool.keys.data,
             .values = pool.values.data};
 }

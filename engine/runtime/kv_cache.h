@@ -22,6 +22,8 @@ struct CacheView {
     const std::int32_t* pageTable = nullptr;
     void* keys = nullptr;
     void* values = nullptr;
+    kernels::CacheScales keyScales;
+    kernels::CacheScales valueScales;
 };
 
 /// One rank's paged keys and values, for the layers of one decoder.
@@ -29,8 +31,8 @@ class KvCache {
 public:
     KvCache(const DecoderPlan& plan, const BatchShape& shape, Arena& arena);
 
-    /// Makes room for positions `start` up to `end` of a sequence in every layer.
-    void beginChunk(int sequence, int start, int end);
+    /// Makes room for its positions in every layer.
+    void beginChunk(const Chunk& chunk);
     /// After the last chunk.
     void beginSteps();
 
@@ -55,6 +57,7 @@ private:
     kernels::Device* device_;
     kernels::AttentionType type_;
     int sequences_;
+    int pieces_ = 1;  ///< Of the latest chunk.
     std::vector<Pool> pools_;
     std::vector<Place> places_;
 };

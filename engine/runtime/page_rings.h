@@ -4,6 +4,8 @@
 #include <span>
 #include <vector>
 
+#include "engine/runtime/chunk.h"
+
 namespace headcheck {
 
 inline constexpr int kPageTokens = 64;
@@ -13,8 +15,9 @@ inline constexpr int kPageTokens = 64;
 /// while the chunk runs. The layers run in turn, so one set of spare pages serves them all.
 class PageRings {
 public:
-    /// `window` is 0 for none. A step adds at most `stepRows` positions, and a chunk at most `chunk`.
-    PageRings(int rings, int capacity, int window, int stepRows, int chunk);
+    /// `window` is 0 for none. A step adds at most `stepRows` positions, and a chunk at most `chunk` to all
+    /// `sequences` together.
+    PageRings(int rings, int capacity, int window, int stepRows, int chunk, int sequences);
 
     int poolPages() const { return rings_ * ringPages_ + sparePages_; }
     int pagesPerRing() const { return ringPages_; }
@@ -24,9 +27,9 @@ public:
     /// The table for steps: pagesPerRing() entries for each ring.
     std::span<const std::int32_t> table() const { return pages_; }
 
-    /// The table with which a ring takes the positions from `start` up to `end`. The pages that it gives up stay
-    /// untouched until the next call.
-    std::vector<std::int32_t> tableForChunk(int ring, int start, int end);
+    /// The table with which one layer takes a chunk: chunkPages() entries for each piece. Sequence 0's ring is
+    /// `firstRing`. The pages that the rings give up stay untouched until the next call.
+    std::vector<std::int32_t> tableForChunk(int firstRing, const Chunk& chunk);
 
 private:
     int rings_;

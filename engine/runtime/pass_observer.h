@@ -4,7 +4,7 @@
 
 #include "engine/runtime/decoder_plan.h"
 #include "kernels/attention.h"
-#include "kernels/tensor.h"
+#include "kernels/operations.h"
 
 namespace headcheck {
 
@@ -29,6 +29,7 @@ public:
 
     virtual void begin() {}
     virtual void before(const WorkLabel& /*label*/) {}
+    virtual void afterCaching(const PlannedLayer& /*layer*/, const kernels::RotateAndCache& /*step*/) {}
     virtual void afterAttention(const PlannedLayer& /*layer*/, const AttentionCall& /*call*/) {}
     virtual void afterLayer(const PlannedLayer& /*layer*/, const kernels::Tensor& /*stream*/) {}
     virtual void end() {}

@@ -1,7 +1,6 @@
 #include "engine/runtime/target.h"
 
 #include <algorithm>
-#include <numeric>
 
 namespace headcheck {
 namespace {
@@ -19,16 +18,46 @@ Decoder::Parts targetParts(const TargetModel& model, std::optional<kernels::Atte
     return parts;
 }
 
-/// For each position of a chunk, the last position of its image, or 0. Empty if the chunk holds no image.
-std::vector<std::int32_t> blockEndsOf(const PromptTokens& prompt, int start, int end) {
+/// A chunk as the lists of Activations.
+struct ChunkLists {
+    std::vector<std::int32_t> tokens;
+    std::vector<std::int32_t> positions;
+    std::vector<std::int32_t> sequenceOfRow;
+    std::vector<std::int32_t> queryStarts = {0};
     std::vector<std::int32_t> ends;
-    for (const ImageSpan& image : prompt.images) {
-        if (image.start >= start && image.start < end) {
-            ends.resize(end - start);
-            std::fill_n(ends.begin() + (image.start - start), image.length, image.start + image.length - 1);
+    std::vector<std::int32_t> lastRows;
+    std::vector<std::int32_t> images;
+
+    ChunkLists(const Chunk& chunk, int imagesEach) {
+        for (const PromptPiece& piece : chunk) {
+            for (int position = piece.start; position < piece.end; ++position) {
+                tokens.push_back(piece.prompt->ids[position]);
+                positions.push_back(position);
+                sequenceOfRow.push_back(piece.sequence - chunk.front().sequence);
+            }
+            queryStarts.push_back(static_cast<std::int32_t>(tokens.size()));
+            lastRows.push_back(queryStarts.back() - 1);
+            ends.push_back(piece.end);
+            for (const ImageSpan& image : piece.prompt->images) {
+                images.insert(images.end(), {image.start, image.start + image.length - 1});
+            }
+            images.resize(2 * ends.size() * imagesEach);
         }
     }
-    return ends;
+};
+
+Pass passOf(const Chunk& chunk) {
+    Pass pass{.sequences = static_cast<int>(chunk.size()), .chunk = true, .firstSequence = chunk.front().sequence};
+    int rows = 0;
+    for (const PromptPiece& piece : chunk) {
+        rows += piece.end - piece.start;
+        pass.rowsPerSequence = std::max(pass.rowsPerSequence, piece.end - piece.start);
+        pass.maxKeys = std::max(pass.maxKeys, piece.end);
+        pass.images = std::max(pass.images, static_cast<int>(piece.prompt->images.size()));
+        pass.endedPrompts += piece.endsPrompt() ? 1 : 0;
+    }
+    pass.raggedRows = rows < pass.rows() ? rows : 0;
+    return pass;
 }
 
 }  // namespace
@@ -49,51 +78,41 @@ VocabularyMatrix TargetModel::head() const {
     return matrix;
 }
 
-int PromptTokens::chunkEnd(int start, int size) const {
-    const int end = std::min(start + size, length());
-    for (const ImageSpan& image : images) {
-        if (image.start < end && end < image.start + image.length) {
-            return image.start;
-        }
-    }
-    return end;
-}
-
 Target::Target(const TargetModel& model, Workspace& workspace, const kernels::Sampling& sampling,
                std::optional<kernels::AttentionBackend> backend, std::vector<int> taps)
     : workspace_(&workspace), sampling_(sampling), decoder_(targetParts(model, backend, std::move(taps)), workspace) {}
 
-Pass Target::queueChunk(int sequence, const PromptTokens& prompt, int start, int end) {
-    const int rows = end - start;
-    const bool last = end == prompt.length();
-    const std::vector<std::int32_t> blockEnds = blockEndsOf(prompt, start, end);
-    std::vector<std::int32_t> positions(rows);
-    std::iota(positions.begin(), positions.end(), start);
+Pass Target::queueChunk(const Chunk& chunk) {
+    const Pass pass = passOf(chunk);
+    const ChunkLists lists(chunk, pass.images);
     workspace_->queue({"target", -1, "embed"}, [&](int, RankMemory& memory) {
         const Activations& all = memory.activations;
-        memory.device.write(all.tokens.reshaped(1, rows), std::span(prompt.ids).subspan(start, rows));
-        memory.device.write(all.positions.reshaped(1, rows), positions);
-        memory.device.write(all.ends.reshaped(1, 1), std::span<const std::int32_t>(&end, 1));
-        if (!blockEnds.empty()) {
-            memory.device.write(all.blockEnds.reshaped(1, rows), blockEnds);
-        }
+        const auto write = [&](const kernels::Tensor& target, const std::vector<std::int32_t>& values) {
+            if (!values.empty()) {
+                memory.device.write(target.reshaped(1, std::ssize(values)), values);
+            }
+        };
+        write(all.tokens, lists.tokens);
+        write(all.positions, lists.positions);
+        write(all.sequenceOfRow, lists.sequenceOfRow);
+        write(all.queryStarts, lists.queryStarts);
+        write(all.ends, lists.ends);
+        write(all.lastRows, lists.lastRows);
+        write(all.images, lists.images);
         for (KvCache& cache : memory.caches) {
-            cache.beginChunk(sequence, start, end);
+            cache.beginChunk(chunk);
         }
     });
-    const Pass pass{.rowsPerSequence = rows,
-                    .chunk = true,
-                    .maxKeys = end,
-                    .images = !blockEnds.empty(),
-                    .wanted = last ? Pass::Wanted::LastRow : Pass::Wanted::OnlyCache};
     decoder_.run(pass);
-    if (last) {
+    if (const int ended = pass.endedPrompts; ended > 0) {
         workspace_->queue({"target", -1, "sample"}, [&](int rank, RankMemory& memory) {
-            memory.device.run(kernels::Sample{.logits = decoder_.logits(rank, 1),
-                                              .sampling = sampling_,
-                                              .positions = memory.activations.positions.sliceColumns(rows - 1, 1),
-                                              .firstSequence = sequence,
-                                              .tokens = memory.sequences.anchors.sliceColumns(sequence, 1)});
+            memory.device.run(
+                kernels::Sample{.logits = decoder_.logits(rank, ended),
+                                .sampling = sampling_,
+                                .positions = memory.activations.ends.reshaped(1, ended),
+                                .positionOffset = -1,
+                                .firstSequence = pass.firstSequence,
+                                .tokens = memory.sequences.anchors.sliceColumns(pass.firstSequence, ended)});
         });
     }
     return pass;
@@ -121,7 +140,7 @@ Pass Target::stepPass(int rows) const {
         .sequences = workspace_->shape().sequences, .rowsPerSequence = rows, .maxKeys = workspace_->shape().capacity};
 }
 
-void Target::queueStep(int rows) {
+void Target::queueStep(int rows, bool advances) {
     const Pass pass = stepPass(rows);
     workspace_->queue({"target", -1, "embed"}, [&](int, RankMemory& memory) {
         memory.device.run(kernels::BeginStep{.lengths = memory.sequences.lengths,
@@ -145,8 +164,9 @@ void Target::queueStep(int rows) {
                                           .sampled = sampled,
                                           .lengths = state.lengths,
                                           .anchors = state.anchors,
-                                          .limits = state.limits,
-                                          .accepted = state.outcome.sliceColumns(0, pass.sequences)});
+                                          .limits = advances ? state.limits : state.lengths,
+                                          .accepted = state.outcome.sliceColumns(0, pass.sequences),
+                                          .lastRows = memory.activations.lastRows});
     });
 }
 

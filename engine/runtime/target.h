@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/protocol/request.h"
+#include "engine/runtime/chunk.h"
 #include "engine/runtime/decoder.h"
 
 namespace headcheck {
@@ -17,16 +17,6 @@ struct TargetModel {
 
     VocabularyMatrix embedding() const;
     VocabularyMatrix head() const;
-};
-
-struct PromptTokens {
-    std::vector<std::int32_t> ids;
-    std::vector<ImageSpan> images;
-
-    int length() const { return static_cast<int>(ids.size()); }
-
-    /// Where a chunk of at most `size` tokens from `start` ends: never inside an image.
-    int chunkEnd(int start, int size) const;
 };
 
 /// What a step gave one sequence: the accepted drafts and then the target's own token, which is -1 if its logits were
@@ -41,8 +31,8 @@ public:
 
     const Decoder& decoder() const { return decoder_; }
 
-    /// Queues a part of a prompt, in order. The last one also samples the sequence's first new token.
-    Pass queueChunk(int sequence, const PromptTokens& prompt, int start, int end);
+    /// Chunks come in order. Where a prompt ends, its first new token is sampled.
+    Pass queueChunk(const Chunk& chunk);
     std::vector<std::int32_t> readAnchors() const;
 
     /// After the prompts. A sequence at its limit keeps taking part in steps, but goes no further.
@@ -51,8 +41,9 @@ public:
 
     Pass stepPass(int rows) const;
 
-    /// Queues a step of `rows` rows for each sequence: its anchor, and then the drafts that stand in the tokens.
-    void queueStep(int rows);
+    /// Queues a step of `rows` rows for each sequence: its anchor, and then the drafts that stand in the tokens. A step
+    /// that does not advance is only for timing: it leaves every sequence as it was.
+    void queueStep(int rows, bool advances = true);
     std::vector<Emitted> readStep(int rows) const;
 
 private:

@@ -15,7 +15,10 @@ Workspace::Workspace(const Ranks& ranks, const DecoderPlan& target, const Decode
                                       .limits = work.integers(shape.sequences),
                                       .outcome = work.integers(shape.sequences * (1 + shape.stepRows))};
         std::vector<KvCache> caches = {KvCache(target, shape, cache)};
-        if (drafter) {
+        Activations assistant;
+        if (drafter && drafter->isAssistant()) {
+            assistant = activations.forAssistant(*drafter, shape.sequences, work);
+        } else if (drafter) {
             caches.emplace_back(*drafter, shape, cache);
         }
         if (activations.attentionWorkspace) {
@@ -25,7 +28,8 @@ Workspace::Workspace(const Ranks& ranks, const DecoderPlan& target, const Decode
         if (activations.taps && target.sliced) {
             device.run(kernels::Fill{.target = activations.taps, .low = -1, .high = 1});
         }
-        memory_.push_back({device, std::move(work), std::move(cache), activations, sequences, std::move(caches)});
+        memory_.push_back(
+            {device, std::move(work), std::move(cache), activations, assistant, sequences, std::move(caches)});
     }
 }
 

@@ -25,8 +25,9 @@ struct RankMemory {
     Arena workArena;
     Arena cacheArena;
     Activations activations;
+    Activations assistant;  ///< Empty without one.
     SequenceState sequences;
-    std::vector<KvCache> caches;  ///< The target's, then the drafter's.
+    std::vector<KvCache> caches;  ///< The target's, then a DFlash drafter's.
 };
 
 /// The memory of a run, and who is watching it.

@@ -18,22 +18,50 @@ struct BenchStep {
     const char* name;
     Figure figure;
     bool experts = false;
-    WeightEncoding encoding = WeightEncoding::Plain;
+    StockFormat format = StockFormat::Bf16;
     int promptTokens = 4096;
     int batch = 1;
     int drafts = 0;
+    bool assistant = false;
 };
 
-constexpr std::array<BenchStep, 9> kBenchSteps = {{
+constexpr std::array<BenchStep, 19> kBenchSteps = {{
     {.name = "31b_decode_4k", .figure = Figure::Decode},
     {.name = "31b_decode_b16", .figure = Figure::Decode, .promptTokens = 128, .batch = 16},
     {.name = "31b_prefill_4k", .figure = Figure::Prefill},
     {.name = "31b_dflash_round_4k", .figure = Figure::Round, .drafts = 15},
     {.name = "26b_decode_4k", .figure = Figure::Decode, .experts = true},
     {.name = "26b_prefill_4k", .figure = Figure::Prefill, .experts = true},
-    {.name = "31b_fp8_decode_4k", .figure = Figure::Decode, .encoding = WeightEncoding::Fp8},
-    {.name = "31b_int4_decode_4k", .figure = Figure::Decode, .encoding = WeightEncoding::Int4},
-    {.name = "31b_int4_verify8_4k", .figure = Figure::Verify, .encoding = WeightEncoding::Int4, .drafts = 7},
+    {.name = "31b_fp8_decode_4k", .figure = Figure::Decode, .format = StockFormat::Fp8},
+    {.name = "31b_int4_decode_4k", .figure = Figure::Decode, .format = StockFormat::Int4},
+    {.name = "31b_int4_verify8_4k", .figure = Figure::Verify, .format = StockFormat::Int4, .drafts = 7},
+    {.name = "31b_assistant_round_4k", .figure = Figure::Round, .drafts = 4, .assistant = true},
+    {.name = "31b_fp8_prefill_512", .figure = Figure::Prefill, .format = StockFormat::Fp8, .promptTokens = 512},
+    {.name = "31b_fp8_prefill_4k", .figure = Figure::Prefill, .format = StockFormat::Fp8},
+    {.name = "31b_fp8_decode_b64",
+     .figure = Figure::Decode,
+     .format = StockFormat::Fp8,
+     .promptTokens = 128,
+     .batch = 64},
+    {.name = "31b_awq_decode_4k", .figure = Figure::Decode, .format = StockFormat::Awq},
+    {.name = "31b_awq_decode_b64",
+     .figure = Figure::Decode,
+     .format = StockFormat::Awq,
+     .promptTokens = 128,
+     .batch = 64},
+    {.name = "31b_awq_dflash_b16",
+     .figure = Figure::Round,
+     .format = StockFormat::Awq,
+     .promptTokens = 1024,
+     .batch = 16,
+     .drafts = 15},
+    {.name = "31b_awq_prefill_512", .figure = Figure::Prefill, .format = StockFormat::Awq, .promptTokens = 512},
+    {.name = "31b_awq_prefill_4k", .figure = Figure::Prefill, .format = StockFormat::Awq},
+    {.name = "31b_awq_prefill_64x128",
+     .figure = Figure::Prefill,
+     .format = StockFormat::Awq,
+     .promptTokens = 128,
+     .batch = 64},
 }};
 
 constexpr int kTimedSteps = 32;
@@ -45,9 +73,10 @@ bool isAskedFor(std::string_view name, const std::vector<std::string>& only) {
 
 RunRequest benchStepRequest(const BenchStep& step, const RunRequest& given) {
     return {.target = ModelChoice{.origin = WeightOrigin::Synthetic,
-                                  .config = step.experts ? gemma26bConfig() : gemma31bConfig(step.encoding)},
+                                  .config = step.experts ? gemma26bConfig() : gemma31bConfig(step.format)},
             .drafter = ModelChoice{.origin = step.drafts > 0 ? WeightOrigin::Synthetic : WeightOrigin::None},
             .draftTokens = step.drafts,
+            .stockAssistant = step.assistant,
             .device = given.device,
             .asGpu = given.asGpu,
             .ranks = given.ranks,

@@ -5,12 +5,14 @@
 #include <algorithm>
 
 #include "engine/draft/drafter_weights.h"
+#include "engine/model/config_view.h"
 #include "engine/model/hub_cache.h"
 #include "engine/runtime/run_failure.h"
 #include "engine/server/stock_configs.h"
 #include "engine/support/error.h"
 #include "engine/support/files.h"
 #include "engine/support/installation.h"
+#include "engine/support/python_json.h"
 #include "engine/support/user_folders.h"
 
 namespace headcheck {
@@ -37,6 +39,10 @@ std::optional<fs::path> findModelFolder(const std::string& location) {
 ChosenModel fromFolder(const fs::path& folder, const std::string& weights) {
     ChosenModel model{readModelSpec(readModelConfig(folder), (folder / "config.json").string()), folder, weights,
                       fs::absolute(folder).string()};
+    if (const fs::path file = folder / "generation_config.json"; fs::is_regular_file(file)) {
+        const Json settings = parsePythonJson(readFile(file), file.string());
+        model.spec.suppressedTokens = ConfigView(settings, file.string() + ": ").integers({"suppress_tokens"});
+    }
     for (const fs::path& file : entriesOf(folder)) {
         std::error_code ignored;
         model.identity += fmt::format(" {}:{}", fs::file_size(file, ignored),
@@ -74,7 +80,7 @@ ChosenModels chooseModels(const RunRequest& request) {
     if (request.target.origin == WeightOrigin::None) {
         throw RunFailure(ErrorKind::BadRequest, "The request names no model.");
     }
-    ChosenModels models{.target = chooseModel(request.target, "target", gemma31bConfig())};
+    ChosenModels models{.target = chooseModel(request.target, "target", gemma31bConfig()), .notes = request.notes};
     if (models.target.spec.drafter) {
         throw RunFailure(ErrorKind::Refused, "This model is a drafter, and cannot run alone.",
                          "Give it as the drafter, and the model that it was made for as the weights.");
@@ -82,7 +88,9 @@ ChosenModels chooseModels(const RunRequest& request) {
     if (request.drafter.origin == WeightOrigin::None) {
         return models;
     }
-    models.drafter = chooseModel(request.drafter, "drafter", stockDrafterConfig(models.target.spec));
+    models.drafter =
+        chooseModel(request.drafter, "drafter",
+                    (request.stockAssistant ? stockAssistantConfig : stockDflashConfig)(models.target.spec));
     try {
         checkDrafterFits(models.drafter->spec, models.target.spec, models.drafter->folder);
     } catch (const RunFailure& misfit) {

@@ -1,8 +1,10 @@
 #include "engine/server/inspection.h"
 
 #include <algorithm>
+#include <array>
 
 #include "engine/measure/attention_probe.h"
+#include "engine/measure/cache_probe.h"
 #include "engine/measure/finite_probe.h"
 #include "engine/measure/hardware_limits.h"
 
@@ -35,23 +37,53 @@ StepCost costOfPhase(const Session& session, const LoadedModels& models, Phase p
     const int context = std::ranges::max(session.lengths()) + rows;
     StepCost cost;
     if (phase == Phase::Prefill) {
-        for (const PromptTokens& prompt : session.prompts()) {
-            cost.addLayers(plan, weights, 1, prompt.length(), prompt.length(), valueBytes);
-            cost.addProduct(weights.head, 1, headCopies);
+        // The pieces of a chunk share one reading of the weights.
+        for (const Chunk& chunk : session.chunks()) {
+            int tokens = 0;
+            for (const PromptPiece& piece : chunk) {
+                tokens += piece.end - piece.start;
+                cost.addAttention(plan, 1, piece.end - piece.start, piece.end, valueBytes);
+            }
+            cost.addProducts(plan, weights, tokens);
+            if (chunk.front().endsPrompt()) {
+                cost.addProduct(weights.head, 1, headCopies);
+            }
+        }
+    } else if (phase == Phase::Draft && models.drafter->plan.isAssistant()) {
+        const DecoderPlan& own = models.drafter->plan;
+        const DrafterWeights& drafter = models.drafter->weights.front();
+        for (int draft = 1; draft < rows; ++draft) {
+            cost.addProducts(own, drafter.decoder, shape.sequences);
+            cost.addAttention(own, shape.sequences, 1, context - rows, valueBytes);
+            cost.addProduct(drafter.tapProjection, shape.sequences);
+            cost.addProduct(drafter.centroids ? drafter.centroids : drafter.decoder.head, shape.sequences,
+                            own.shareOf(own.model.vocabulary).standsFor);
         }
     } else if (phase == Phase::Draft) {
         const DecoderPlan& own = models.drafter->plan;
         const DrafterWeights& drafter = models.drafter->weights.front();
-        cost.addLayers(own, drafter.decoder, shape.sequences, rows, context, valueBytes);
+        cost.addProducts(own, drafter.decoder, shape.sequences * rows);
+        cost.addAttention(own, shape.sequences, rows, context, valueBytes);
         cost.addProduct(drafter.tapProjection, shape.sequences * rows);
         cost.addProduct(drafter.contextKeysAndValues, shape.sequences * rows);
         cost.addProduct(drafter.decoder.head ? drafter.decoder.head : weights.head, shape.sequences * rows,
                         own.shareOf(own.model.drafter->draftVocabulary).standsFor);
     } else {
-        cost.addLayers(plan, weights, shape.sequences, rows, context, valueBytes);
+        cost.addProducts(plan, weights, shape.sequences * rows);
+        cost.addAttention(plan, shape.sequences, rows, context, valueBytes);
         cost.addProduct(weights.head, shape.sequences * rows, headCopies);
     }
     return cost;
+}
+
+void addCacheErrors(Session& session, std::vector<KindError>& errors) {
+    CacheProbe probe(session.device(), session.chunks().front().front().end);
+    session.queuePhase(Phase::Prefill, &probe);
+    for (KindError& error : errors) {
+        if (const auto found = probe.errors().find(error.kind); found != probe.errors().end()) {
+            error.cacheNmse = found->second;
+        }
+    }
 }
 
 }  // namespace
@@ -85,10 +117,20 @@ void inspect(Session& session, const LoadedModels& models, const Measurements& w
     }
     result.errors = worstErrors(probed);
     result.backends = std::move(probed);
+    if (wanted.errors && session.workspace().shape().fp8Cache) {
+        addCacheErrors(session, result.errors);
+    }
     if (wanted.limits) {
         DeviceLimits& limits = result.limits.emplace(measureHardwareLimits(session.device(), result.info.weightBytes));
         for (const Phase phase : phases) {
-            limits.phases.push_back({phase, costOfPhase(session, models, phase).leastMs(limits)});
+            // A step that beats its limit shows that the rates do not hold for it: its weights stay in the processor's
+            // cache, or the machine was busier while the rates were measured.
+            const Timing& timing = result.timing;
+            const std::optional<double> ms =
+                std::array{timing.prefillMs, timing.decodeMs, timing.draftMs, timing.verifyMs}[static_cast<int>(phase)];
+            if (const double least = costOfPhase(session, models, phase).leastMs(limits); least <= ms.value_or(least)) {
+                limits.phases.push_back({phase, least});
+            }
         }
         channel.report(limits);
     }

@@ -13,10 +13,10 @@ namespace {
 
 /// Past this, a CPU takes seconds for a token, and synthetic weights have no text that would be worth the wait.
 constexpr std::size_t kMostSyntheticCpuBytes = std::size_t{2} << 30;
-constexpr std::size_t kWidenedSlabBytes = std::size_t{144} << 20;
+constexpr std::size_t kPackedScratchBytes = std::size_t{180} << 20;
 
-/// A bound on what the products allocate for themselves: gate and up before they are joined, the experts' rows, and a
-/// packed weight widened for a large product.
+/// A bound on what the products allocate for themselves: gate and up before they are joined, the experts' rows, and
+/// for a packed weight its widened slab, its rounded or sorted input and the sums of shared tiles.
 std::size_t scratchBytes(const MemoryFit& fit, const kernels::Device& device) {
     const ModelSpec& model = fit.target.model;
     const std::size_t rows = std::max(fit.shape.chunk, fit.shape.sequences * fit.shape.stepRows);
@@ -27,20 +27,29 @@ std::size_t scratchBytes(const MemoryFit& fit, const kernels::Device& device) {
     const bool widens = fit.format != kernels::WeightFormat::Bf16 && device.facts().kind == kernels::DeviceKind::Cuda;
     const std::size_t valueBytes = kernels::sizeOf(device.activationType());
     return rows * std::max(2 * widest, expertWidth) * valueBytes +
-           (widens ? std::min(4 * widest * model.hiddenSize, kWidenedSlabBytes) : 0);
+           (widens ? std::min(6 * widest * model.hiddenSize, kPackedScratchBytes) +
+                         rows * model.experts.active * model.hiddenSize * valueBytes
+                   : 0);
 }
 
 MemoryFit surveyWeights(const ChosenModels& models, const OpenedWeights& weights, const Ranks& ranks, bool sliced) {
-    MemoryFit fit{.target = planDecoder(models.target.spec, "target", ranks.world(), sliced)};
+    MemoryFit fit{.target = planTarget(models.target.spec, ranks.world(), sliced)};
     WeightLoader survey = WeightLoader::survey(*weights.target, ranks.device());
     loadTarget(fit.target, 0, survey);
     fit.targetBytes = survey.bytes();
     fit.format = survey.mainFormat();
+    fit.weightOnly = survey.anyWeightOnly();
     if (models.drafter) {
-        fit.drafter = planDecoder(models.drafter->spec, "drafter", ranks.world(), sliced);
+        fit.drafter = planDrafter(models.drafter->spec, fit.target);
         WeightLoader drafterSurvey = WeightLoader::survey(*weights.drafter, ranks.device());
         loadDrafter(*fit.drafter, 0, drafterSurvey);
         fit.drafterBytes = drafterSurvey.bytes();
+    }
+    // A slice leaves out most tensors, and its run says so.
+    for (const WeightSource* source : {weights.target.get(), weights.drafter.get()}) {
+        if (source != nullptr && !sliced) {
+            std::ranges::move(source->remarks(), std::back_inserter(fit.remarks));
+        }
     }
     return fit;
 }

@@ -20,6 +20,8 @@ struct MemoryFit {
     std::size_t drafterBytes = 0;
     std::size_t cacheBytes = 0;
     std::size_t workBytes = 0;
+    bool weightOnly = false;           ///< Some packed matrix of the target meets its input in bf16.
+    std::vector<std::string> remarks;  ///< On the checkpoints.
 
     std::size_t totalBytes() const { return targetBytes + drafterBytes + cacheBytes + workBytes; }
 };

@@ -69,12 +69,8 @@ LoadedModels ModelStore::load(const RunRequest& request, const ChosenModels& mod
         target_ = {fit.target, loadRanks(*ranks_, *weights.target, fit.target, fit.targetBytes, channel, loadTarget)};
     }
     if (fit.drafter && !drafter_) {
-        const ModelSpec& spec = fit.drafter->model;
-        const int drafted = spec.drafter->draftVocabulary;
-        drafter_ = {fit.drafter.value(),
-                    loadRanks(*ranks_, *weights.drafter, *fit.drafter, fit.drafterBytes, channel, loadDrafter),
-                    drafted < spec.vocabulary ? weights.drafter->draftTokenIds(drafted, spec.vocabulary)
-                                              : std::vector<std::int32_t>{}};
+        drafter_ = {*fit.drafter,
+                    loadRanks(*ranks_, *weights.drafter, *fit.drafter, fit.drafterBytes, channel, loadDrafter)};
     }
     return {&*ranks_, &*target_, drafter_ ? &*drafter_ : nullptr, fit};
 }

@@ -87,6 +87,22 @@ int PromptBatch::longest() const {
     return std::ranges::max_element(sequences, {}, &PromptTokens::length)->length();
 }
 
+int PromptBatch::tokens() const {
+    int count = 0;
+    for (const PromptTokens& prompt : sequences) {
+        count += prompt.length();
+    }
+    return count;
+}
+
+int PromptBatch::mostImages() const {
+    std::size_t count = 0;
+    for (const PromptTokens& prompt : sequences) {
+        count = std::max(count, prompt.images.size());
+    }
+    return static_cast<int>(count);
+}
+
 int PromptBatch::longestImage() const {
     int length = 0;
     for (const PromptTokens& prompt : sequences) {

@@ -16,7 +16,9 @@ struct PromptBatch {
     std::string firstText;
     std::vector<std::string> notes;
 
+    int tokens() const;
     int longest() const;
+    int mostImages() const;
     int longestImage() const;
 };
 

@@ -15,7 +15,7 @@ struct RunChannel {
     std::function<void(const RunEvent&)> send;
     std::function<bool()> cancelled;
 
-    /// The drafter's logits of each round: a row for the anchor and for each mask, sequence after sequence.
+    /// The drafter's logits of each round; drafter.h says in which order.
     std::function<void(const std::vector<float>&)> draftLogits;
     /// May replace a sequence's drafts before they are verified. It is told how many new tokens there are so far.
     std::function<void(int sequence, int generated, std::span<std::int32_t> drafts)> editDrafts;

@@ -5,6 +5,27 @@
 namespace headcheck {
 namespace {
 
+/// Where the run departs from what the checkpoint declares.
+void addFormatNotes(std::vector<std::string>& notes, const LoadedModels& loaded) {
+    const MemoryFit& fit = loaded.fit;
+    const QuantizationSpec& declared = fit.target.model.quantization;
+    const kernels::DeviceFacts& device = loaded.ranks->device().facts();
+    // On older GPUs vLLM runs such weights with 16-bit activations too.
+    const int leastCapability = declared.encoding == WeightEncoding::Nvfp4 && declared.activationBits == 4 ? 100 : 89;
+    if (fit.weightOnly && declared.activationBits < 16 &&
+        (device.capability == 0 || device.capability >= leastCapability)) {
+        notes.push_back(fmt::format(
+            "The checkpoint declares {}-bit activations, which vLLM uses from compute capability {}.{} on. For {}, "
+            "this run does not round them, so its prefill and large batches are slower than such a card can be.",
+            declared.activationBits, leastCapability / 10, leastCapability % 10,
+            declared.encoding == WeightEncoding::Fp8 ? "experts and weights with scales by block" : "4-bit weights"));
+    }
+    if (declared.fp8KvCache && !fit.shape.fp8Cache) {
+        notes.emplace_back("The checkpoint asks for an FP8 cache, and this run's is not.");
+    }
+    notes.insert(notes.end(), fit.remarks.begin(), fit.remarks.end());
+}
+
 void addRunNotes(RunInfo& info, const RunRequest& request, const ChosenModels& models, const LoadedModels& loaded) {
     const Ranks& ranks = *loaded.ranks;
     const ModelSpec& model = models.target.spec;
@@ -29,7 +50,7 @@ void addRunNotes(RunInfo& info, const RunRequest& request, const ChosenModels& m
     if (models.drafter && (models.drafter->synthetic() || models.target.synthetic())) {
         notes.emplace_back("With synthetic weights, times hold but acceptance means nothing.");
     }
-    if (models.drafter && request.draftTokens > 0) {
+    if (models.drafter && request.draftTokens > 0 && !loaded.drafter->plan.isAssistant()) {
         DrafterSpec block = *models.drafter->spec.drafter;
         block.speculativeTokens = 0;
         if (const int trained = trainedDraftTokens(block); request.draftTokens > trained) {
@@ -52,22 +73,24 @@ RunInfo describeRun(const RunRequest& request, const ChosenModels& models, const
                  .asGpu = request.asGpu.name,
                  .weights = models.target.weights,
                  .drafterWeights = models.drafter ? models.drafter->weights : "",
+                 .drafterKind = !loaded.drafter                      ? ""
+                                : loaded.drafter->plan.isAssistant() ? "assistant"
+                                                                     : "dflash",
                  .weightFormat = kFormats[static_cast<int>(fit.format)],
                  .extrapolated = fit.target.sliced,
                  .layers = static_cast<int>(fit.target.model.layers.size()),
                  .layersRun = static_cast<int>(fit.target.layers.size()),
                  .ranks = request.ranks,
                  .batch = fit.shape.sequences,
+                 .promptTokens = prompts.tokens(),
                  .draftTokens = fit.shape.stepRows - 1,
                  .prompt = prompts.firstText,
                  .weightBytes = static_cast<std::int64_t>(fit.targetBytes + fit.drafterBytes),
                  .cacheBytes = static_cast<std::int64_t>(fit.cacheBytes),
                  .workBytes = static_cast<std::int64_t>(fit.workBytes),
                  .notes = models.notes};
-    for (const PromptTokens& prompt : prompts.sequences) {
-        info.promptTokens += prompt.length();
-    }
     info.notes.insert(info.notes.end(), prompts.notes.begin(), prompts.notes.end());
+    addFormatNotes(info.notes, loaded);
     addRunNotes(info, request, models, loaded);
     return info;
 }

@@ -43,6 +43,9 @@ Session::Session(const LoadedModels& models, const RunRequest& request, std::vec
                  const RunChannel& channel)
     : channel_(&channel),
       prompts_(std::move(prompts)),
+      // cuDNN takes no ragged batch.
+      chunks_(cutIntoChunks(prompts_, models.fit.shape.chunk,
+                            request.attention == "cudnn" ? 1 : models.fit.shape.sequences)),
       workspace_(*models.ranks, models.target->plan, models.drafter ? &models.drafter->plan : nullptr, models.fit.shape,
                  Arena::Mode::Allocate),
       target_(*models.target, workspace_, deviceSampling(request.sampling), backendNamed(request.attention),
@@ -52,8 +55,10 @@ Session::Session(const LoadedModels& models, const RunRequest& request, std::vec
       verifyWatch_(device().stopwatch()) {
     workspace_.checkCancelled = [&channel] { channel.checkCancelled(); };
     if (models.drafter) {
-        drafter_.emplace(*models.drafter, *models.target, workspace_, deviceSampling(request.sampling),
-                         backendNamed(request.drafterAttention.empty() ? request.attention : request.drafterAttention));
+        const DrafterParts parts{
+            *models.drafter, *models.target, workspace_, deviceSampling(request.sampling),
+            backendNamed(request.drafterAttention.empty() ? request.attention : request.drafterAttention)};
+        drafter_ = models.drafter->plan.isAssistant() ? makeAssistantDrafter(parts) : makeDflashDrafter(parts);
     }
 }
 
@@ -61,7 +66,7 @@ std::vector<KindBackend> Session::backends() const {
     std::vector<KindBackend> backends;
     addBackends(backends, target_.decoder(), target_.stepPass(workspace_.shape().stepRows));
     if (drafter_) {
-        addBackends(backends, drafter_->decoder(), drafter_->blockPass());
+        addBackends(backends, drafter_->decoder(), drafter_->draftPass());
     }
     return backends;
 }
@@ -70,31 +75,33 @@ std::unique_ptr<LapTimer> Session::sliceTimer() const {
     return target_.decoder().plan().sliced ? std::make_unique<LapTimer>(device(), LapTimer::Detail::Layers) : nullptr;
 }
 
-void Session::queueChunk(int sequence, const PromptTokens& prompt, int start, int end) {
-    const Pass pass = target_.queueChunk(sequence, prompt, start, end);
+void Session::queueChunk(const Chunk& chunk) {
+    const Pass pass = target_.queueChunk(chunk);
     if (drafter_) {
         drafter_->queueContext(pass);
     }
 }
 
-StepOutcome Session::prefill(int sequence) {
-    const PromptTokens& prompt = prompts_[sequence];
+StepOutcome Session::prefill(int index) {
+    const Chunk& chunk = chunks_[index];
     const std::unique_ptr<LapTimer> laps = sliceTimer();
-    StepOutcome outcome;
-    for (int start = 0, end = 0; start < prompt.length(); start = end) {
-        end = prompt.chunkEnd(start, workspace_.shape().chunk);
-        const WallClock clock;
-        workspace_.observe(laps.get(), [&] { queueChunk(sequence, prompt, start, end); });
-        workspace_.ranks().synchronize();
-        const double ms = laps ? laps->wholeModelMs() : clock.ms();
-        outcome.targetMs += ms;
-        channel_->report(StepTime{Phase::Prefill, chunks_++, ms, end - start, end});
-        channel_->report(Progress{"Reading the prompt", (sequence + static_cast<double>(end) / prompt.length()) /
-                                                            static_cast<double>(prompts_.size())});
+    const WallClock clock;
+    workspace_.observe(laps.get(), [&] { queueChunk(chunk); });
+    workspace_.ranks().synchronize();
+    StepOutcome outcome{.targetMs = laps ? laps->wholeModelMs() : clock.ms()};
+    const std::vector<std::int32_t> anchors = target_.readAnchors();
+    StepTime time{Phase::Prefill, index, outcome.targetMs};
+    for (const PromptPiece& piece : chunk) {
+        time.rows += piece.end - piece.start;
+        time.context = std::max(time.context, piece.end);
+        if (piece.endsPrompt()) {
+            lengths_[piece.sequence] = piece.end;
+            anchors_[piece.sequence] = anchors[piece.sequence];
+            outcome.emitted.push_back({anchors[piece.sequence]});
+        }
     }
-    lengths_[sequence] = prompt.length();
-    anchors_[sequence] = target_.readAnchors()[sequence];
-    outcome.emitted = {{anchors_[sequence]}};
+    channel_->report(time);
+    channel_->report(Progress{"Reading the prompt", (index + 1) / static_cast<double>(chunks_.size())});
     return outcome;
 }
 
@@ -126,7 +133,7 @@ void Session::beginSteps(int steps) {
         queuePhase(Phase::Draft, nullptr);
         queuePhase(Phase::Verify, nullptr);
     }
-    decode_ = capture([this] { target_.queueStep(1); });
+    decode_ = capture([this] { target_.queueStep(1, !drafter_); });
     if (drafter_) {
         draft_ = capture([this] { drafter_->queueDrafts(); });
         verify_ = capture([this, rows] { target_.queueStep(rows); });
@@ -166,13 +173,14 @@ StepOutcome Session::decode() {
     leadIntoSlice();
     const WallClock clock;
     decode_.graph();
-    return {.emitted = finishStep(1), .targetMs = decode_.laps ? decode_.laps->wholeModelMs() : clock.ms()};
+    return {.emitted = drafter_ ? target_.readStep(1) : finishStep(1),
+            .targetMs = decode_.laps ? decode_.laps->wholeModelMs() : clock.ms()};
 }
 
 void Session::letCallerSeeDrafts() {
     const BatchShape& shape = workspace_.shape();
     if (channel_->draftLogits) {
-        channel_->draftLogits(device().readFloats(drafter_->decoder().logits(0, drafter_->blockPass().rows())));
+        channel_->draftLogits(device().readFloats(drafter_->logits()));
     }
     if (channel_->editDrafts) {
         const auto tokensOf = [&](RankMemory& memory) {
@@ -208,6 +216,10 @@ StepOutcome Session::round() {
     return outcome;
 }
 
+std::vector<std::int32_t> Session::readDrafts() {
+    return device().readInts(workspace_.rank().activations.tokens.sliceColumns(1, workspace_.shape().stepRows - 1));
+}
+
 std::vector<float> Session::readLogits(int row) const {
     return device().readFloats(target_.decoder().logits(0, row + 1).sliceRows(row, 1));
 }
@@ -217,7 +229,7 @@ void Session::queuePhase(Phase phase, PassObserver* observer) {
     workspace_.observe(observer, [&] {
         switch (phase) {
         case Phase::Prefill:
-            queueChunk(0, prompts_[0], 0, prompts_[0].chunkEnd(0, workspace_.shape().chunk));
+            queueChunk(chunks_.front());
             break;
         case Phase::Decode:
             target_.queueStep(1);
@@ -237,10 +249,9 @@ void Session::explainNotFinite(int sequence, const std::vector<std::int32_t>& ne
     PromptTokens prompt = prompts_[sequence];
     prompt.ids.insert(prompt.ids.end(), newTokens.begin(), newTokens.end());
     FiniteProbe probe(device());
-    for (int start = 0, end = 0; start < prompt.length(); start = end) {
+    for (const Chunk& chunk : cutIntoChunks({&prompt, 1}, workspace_.shape().chunk, 1, sequence)) {
         channel_->checkCancelled();
-        end = prompt.chunkEnd(start, workspace_.shape().chunk);
-        workspace_.observe(&probe, [&] { queueChunk(sequence, prompt, start, end); });
+        workspace_.observe(&probe, [&] { queueChunk(chunk); });
     }
     throw RunFailure(ErrorKind::NotFinite,
                      "NaN or infinity first appears after the last layer, in the final norm or the head.",

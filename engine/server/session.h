@@ -30,19 +30,23 @@ public:
     const Workspace& workspace() const { return workspace_; }
     const std::vector<PromptTokens>& prompts() const { return prompts_; }
     const std::vector<std::int32_t>& lengths() const { return lengths_; }
-    bool hasDrafter() const { return drafter_.has_value(); }
+    bool hasDrafter() const { return drafter_ != nullptr; }
 
     /// The backend of each layer kind in a step. Throws RunFailure if a forced one refuses.
     std::vector<KindBackend> backends() const;
 
-    /// Fills a sequence's cache, reporting each chunk, and returns the time and the first new token.
-    StepOutcome prefill(int sequence);
+    const std::vector<Chunk>& chunks() const { return chunks_; }
+    /// Fills the cache with one of the chunks, in order. Emits the first new token of each prompt that ends in it.
+    StepOutcome prefill(int index);
 
     /// After every sequence's prefill. No sequence takes more than `steps` further tokens.
     void beginSteps(int steps);
+    /// With a drafter it adds nothing, and is only the yardstick for a round.
     StepOutcome decode();
     /// Draft, verify, and feed the drafter's context, with no word to the host in between.
     StepOutcome round();
+    /// The first sequence's, right after a round.
+    std::vector<std::int32_t> readDrafts();
 
     /// Of the latest prefill or step, for one row.
     std::vector<float> readLogits(int row) const;
@@ -50,7 +54,7 @@ public:
     /// From now on steps run at the lengths reached, and add nothing.
     void freeze();
 
-    /// Queues one step of a phase as it is, not as a graph. Prefill is the first chunk of the first prompt, after which
+    /// Queues one step of a phase as it is, not as a graph. Prefill is the first chunk, after which
     /// no other phase may run.
     void queuePhase(Phase phase, PassObserver* observer);
 
@@ -66,7 +70,7 @@ private:
 
     std::unique_ptr<LapTimer> sliceTimer() const;
     Replay capture(const std::function<void()>& work);
-    void queueChunk(int sequence, const PromptTokens& prompt, int start, int end);
+    void queueChunk(const Chunk& chunk);
     void writeState();
     void leadIntoSlice();
     void letCallerSeeDrafts();
@@ -74,13 +78,13 @@ private:
 
     const RunChannel* channel_;
     std::vector<PromptTokens> prompts_;
+    std::vector<Chunk> chunks_;
     Workspace workspace_;
     Target target_;
-    std::optional<Drafter> drafter_;
+    std::unique_ptr<Drafter> drafter_;
     std::vector<std::int32_t> lengths_;
     std::vector<std::int32_t> anchors_;
     std::vector<std::int32_t> limits_;
-    int chunks_ = 0;
     std::unique_ptr<kernels::Stopwatch> verifyWatch_;
     Replay decode_;
     Replay draft_;

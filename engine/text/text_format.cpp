@@ -56,6 +56,12 @@ void addEndTokens(const std::filesystem::path& path, std::set<std::int32_t>& ids
     }
 }
 
+std::optional<std::int32_t> namedToken(const Tokenizer& tokenizer, const Json& tokenizerConfig, const char* key) {
+    const Json token = memberOrNull(tokenizerConfig, key);
+    const Json text = token.is_object() ? memberOrNull(token, "content") : token;
+    return text.is_string() ? tokenizer.idOf(text.get<std::string>()) : std::nullopt;
+}
+
 }  // namespace
 
 TextFormat::TextFormat(const std::filesystem::path& folder)
@@ -65,9 +71,14 @@ TextFormat::TextFormat(const std::filesystem::path& folder)
     addEndTokens(folder / "generation_config.json", stops);
     addEndTokens(folder / "config.json", stops);
 
-    const Json endToken = memberOrNull(tokenizerConfig, "eos_token");
-    const Json endText = endToken.is_object() ? memberOrNull(endToken, "content") : endToken;
-    if (const auto id = endText.is_string() ? tokenizer_.idOf(endText.get<std::string>()) : std::nullopt) {
+    // Gemma-4's tokenizer leaves <bos> to the chat template, and without it the model writes nonsense.
+    if (const Json type = memberOrNull(optionalJsonFile(folder / "config.json"), "model_type");
+        type.is_string() && type.get<std::string>().starts_with("gemma")) {
+        startToken_ = tokenizer_.idOf("<bos>");
+    } else if (memberOrNull(tokenizerConfig, "add_bos_token") == true) {
+        startToken_ = namedToken(tokenizer_, tokenizerConfig, "bos_token");
+    }
+    if (const auto id = namedToken(tokenizer_, tokenizerConfig, "eos_token")) {
         stops.insert(*id);
     }
     const std::optional<ChatTurn> turn = chatTurnOf(chatTemplateIn(folder, tokenizerConfig));
@@ -76,6 +87,14 @@ TextFormat::TextFormat(const std::filesystem::path& folder)
         stops.insert(*id);
     }
     stopTokens_.assign(stops.begin(), stops.end());
+}
+
+std::vector<std::int32_t> TextFormat::plainPrompt(std::string_view text) const {
+    std::vector<std::int32_t> ids = tokenizer_.encodeFramed(text);
+    if (startToken_ && (ids.empty() || ids.front() != *startToken_)) {
+        ids.insert(ids.begin(), *startToken_);
+    }
+    return ids;
 }
 
 std::vector<std::int32_t> TextFormat::chatPrompt(std::string_view text) const {

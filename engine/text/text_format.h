@@ -25,8 +25,8 @@ public:
     bool hasChatTurns() const { return turn_.has_value(); }
     /// The text as a user's turn, with the model's turn opened. Without chat turns, the same as plainPrompt.
     std::vector<std::int32_t> chatPrompt(std::string_view text) const;
-    /// The text to be continued as it is.
-    std::vector<std::int32_t> plainPrompt(std::string_view text) const { return tokenizer_.encodeFramed(text); }
+    /// The text to be continued as it is, after the token that the model expects at the start.
+    std::vector<std::int32_t> plainPrompt(std::string_view text) const;
 
     /// Ascending.
     const std::vector<std::int32_t>& stopTokens() const { return stopTokens_; }
@@ -34,6 +34,7 @@ public:
 private:
     Tokenizer tokenizer_;
     std::optional<ChatTurn> turn_;
+    std::optional<std::int32_t> startToken_;
     std::vector<std::int32_t> stopTokens_;
 };
 

@@ -153,10 +153,20 @@ const StoredTensor* CheckpointFiles::find(const std::string& name) const {
     // The head lies outside the decoder.
     for (const std::string& whole : {prefix_ + name, name, "language_model." + name}) {
         if (const auto found = tensors_.find(whole); found != tensors_.end()) {
-            return &found->second;
+            return *found_.insert(&found->second).first;
         }
     }
     return nullptr;
+}
+
+std::map<std::string, const StoredTensor*> CheckpointFiles::untouched() const {
+    std::map<std::string, const StoredTensor*> left;
+    for (const auto& [name, tensor] : tensors_) {
+        if (!found_.contains(&tensor)) {
+            left.emplace(name.substr(name.starts_with(prefix_) ? prefix_.size() : 0), &tensor);
+        }
+    }
+    return left;
 }
 
 void CheckpointFiles::refuseMissing(const std::string& name) const {

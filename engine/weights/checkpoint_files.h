@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,12 +22,15 @@ public:
     const StoredTensor* find(const std::string& name) const;
     /// Throws the InputError for a tensor that is missing.
     [[noreturn]] void refuseMissing(const std::string& name) const;
+    /// The tensors that `find` has not given out, by their names without the decoder's prefix.
+    std::map<std::string, const StoredTensor*> untouched() const;
 
 private:
     std::filesystem::path folder_;
     std::vector<MappedFile> files_;
     std::map<std::string, StoredTensor> tensors_;
     std::string prefix_;
+    mutable std::set<const StoredTensor*> found_;
 };
 
 }  // namespace headcheck

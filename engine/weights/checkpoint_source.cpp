@@ -1,13 +1,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <numeric>
+#include <set>
 
 #include "engine/support/error.h"
 #include "engine/support/text.h"
 #include "engine/weights/checkpoint_files.h"
 #include "engine/weights/host_matrix.h"
+#include "engine/weights/unused_tensors.h"
 #include "engine/weights/weight_source.h"
 
 namespace headcheck {
@@ -42,10 +45,26 @@ void uploadAsBf16(const kernels::HostWeight& host, const kernels::Tensor& target
     device.upload(target.data, packed.data(), packed.size() * 2);
 }
 
+/// `count` scales, of which the tensor holds all or one for all.
+std::vector<float> positiveScales(const StoredTensor& tensor, int count) {
+    tensor.expectFloats();
+    if (tensor.count() != 1 && tensor.count() != count) {
+        tensor.expectShape({count});
+    }
+    std::vector<float> scales(tensor.count());
+    tensor.readFloats(0, tensor.count(), scales.data());
+    for (const float scale : scales) {
+        if (!std::isnormal(scale) || scale < 0) {
+            tensor.refuse(fmt::format("holds {}, and a scale must be above 0", scale));
+        }
+    }
+    scales.resize(count, float{scales.front()});
+    return scales;
+}
+
 class CheckpointSource final : public WeightSource {
 public:
-    CheckpointSource(const std::filesystem::path& folder, const ModelSpec& spec)
-        : files_(folder), quantization_(spec.quantization) {}
+    CheckpointSource(const std::filesystem::path& folder, const ModelSpec& spec) : files_(folder), spec_(spec) {}
 
     bool has(const std::string& module) const override { return ModuleTensors::exists(files_, module); }
 
@@ -86,6 +105,53 @@ public:
         return ids;
     }
 
+    std::vector<std::int32_t> tokensByCluster(int vocabulary) const override {
+        const std::string name = "masked_embedding.token_ordering";
+        const StoredTensor* order = files_.find(name);
+        if (order == nullptr) {
+            files_.refuseMissing(name);
+        }
+        order->expectShape({vocabulary});
+        std::vector<std::int32_t> ids;
+        std::vector<bool> seen(vocabulary);
+        for (const std::int64_t id : order->integers()) {
+            if (id < 0 || id >= vocabulary || seen[id]) {
+                order->refuse(fmt::format("must name each of the {} tokens once, and names {} at place {}", vocabulary,
+                                          id, ids.size()));
+            }
+            seen[id] = true;
+            ids.push_back(static_cast<std::int32_t>(id));
+        }
+        return ids;
+    }
+
+    std::vector<float> cacheScales(const std::string& layer, char side, int kvHeads) const override {
+        std::vector<float> scales;
+        // compressed-tensors' name, ModelOpt's, vLLM's own, and the oldest, which serves both sides.
+        for (const char* form : {"{0}.self_attn.{1}_scale", "{0}.self_attn.{1}_proj.{1}_scale",
+                                 "{0}.self_attn.attn.{1}_scale", "{0}.self_attn.kv_scale"}) {
+            const StoredTensor* tensor = files_.find(fmt::format(fmt::runtime(form), layer, side));
+            if (tensor != nullptr && scales.empty()) {
+                scales = positiveScales(*tensor, kvHeads);
+            }
+        }
+        return scales;
+    }
+
+    std::vector<std::string> remarks() const override {
+        std::vector<std::string> remarks;
+        if (!widened_.empty()) {
+            remarks.push_back(fmt::format(
+                "{} quantized matrices, such as {}, run as bf16: they hold 8-bit integers, or are multiplied together "
+                "with a matrix in another format. Their steps read more bytes than vLLM's.",
+                widened_.size(), *widened_.begin()));
+        }
+        if (std::string unused = describeUnusedTensors(files_, spec_); !unused.empty()) {
+            remarks.push_back(std::move(unused));
+        }
+        return remarks;
+    }
+
     kernels::WeightShape shapeOf(const Stack& stack) const override { return commonShape(stack, inspect(stack)); }
 
     kernels::Weight load(const Stack& stack, kernels::Device& device, const Advance& advance) const override {
@@ -110,7 +176,7 @@ private:
         std::vector<StoredMatrix> stored;
         stored.reserve(stack.parts.size());
         for (const MatrixPart& part : stack.parts) {
-            stored.push_back(inspectMatrix(ModuleTensors(files_, part, stack.experts), part, quantization_));
+            stored.push_back(inspectMatrix(ModuleTensors(files_, part, stack.experts), part, spec_.quantization));
         }
         return stored;
     }
@@ -126,7 +192,18 @@ private:
         if (!stack.asTable && std::ranges::all_of(stored, packedAlike)) {
             shape.format = first.format;
             shape.groupSize = groupSizeWithin(first, stack.parts.front().keptColumns());
-            shape.zeroPoints = first.zeros && !quantization_.symmetric;
+            shape.zeroPoints = first.zeros && !spec_.quantization.symmetric;
+        }
+        shape.fp8Input = stack.takesFp8Input(shape, spec_.quantization);
+        for (std::size_t index = 0; index < stored.size(); ++index) {
+            const MatrixPart& part = stack.parts[index];
+            // Of matrices that are multiplied as one, vLLM takes the largest fixed scale too.
+            if (const auto fixed = shape.fp8Input ? ModuleTensors(files_, part, 1).find("input_scale") : std::nullopt) {
+                shape.inputScale = std::max(shape.inputScale, positiveScales(*fixed, 1).front());
+            }
+            if (shape.format == kernels::WeightFormat::Bf16 && !stored[index].data.holdsFloats()) {
+                widened_.insert(part.module);
+            }
         }
         return shape;
     }
@@ -155,7 +232,8 @@ private:
     }
 
     CheckpointFiles files_;
-    QuantizationSpec quantization_;
+    ModelSpec spec_;
+    mutable std::set<std::string> widened_;  ///< Packed matrices that run as bf16.
 };
 
 }  // namespace

@@ -61,7 +61,9 @@ HostMatrix::HostMatrix(const StoredMatrix& stored, Share rows, Share columns)
               .globalScale = stored.globalScale} {
     switch (stored.format) {
     case kernels::WeightFormat::Bf16:
-        if (stored.data.type == "BF16") {
+        if (stored.int8) {
+            widenInt8(stored);
+        } else if (stored.data.type == "BF16") {
             pointIntoFile(stored, 16);
         } else {
             roundToBf16(stored);
@@ -99,6 +101,30 @@ void HostMatrix::roundToBf16(const StoredMatrix& stored) {
     for (std::int64_t row = 0; row < rows_.count; ++row) {
         stored.data.readFloats((rows_.first + row) * stored.columns + columns_.first, columns_.count, values.data());
         std::ranges::transform(values, rounded_.begin() + row * columns_.count, kernels::toBf16);
+    }
+    weight_.data = rounded_.data();
+    weight_.rowBytes = columns_.count * 2;
+}
+
+void HostMatrix::widenInt8(const StoredMatrix& stored) {
+    const bool gptq = stored.layout == Int4Layout::Gptq;
+    std::vector<float> scales(stored.scales.count());
+    stored.scales.readFloats(0, std::ssize(scales), scales.data());
+    const std::int64_t rowBytes = kernels::roundUp(stored.columns, 4);
+    const std::int64_t zeroBytes = kernels::roundUp(stored.rows, 4);
+    rounded_.reserve(rows_.count * columns_.count);
+    for (std::int64_t row = rows_.first; row < rows_.first + rows_.count; ++row) {
+        for (std::int64_t column = columns_.first; column < columns_.first + columns_.count; ++column) {
+            const std::int64_t group = !stored.groupOfColumn.empty() ? stored.groupOfColumn[column]
+                                       : stored.groups > 1           ? column / stored.groupSize
+                                                                     : 0;
+            const std::int64_t at = gptq ? (column / 4 * stored.rows + row) * 4 + column % 4 : row * rowBytes + column;
+            const std::int64_t zeroAt =
+                gptq ? group * zeroBytes + row : (row / 4 * stored.groups + group) * 4 + row % 4;
+            const int zero = stored.zeros ? stored.zeros->at<std::uint8_t>(zeroAt) + stored.zeroOffset : 128;
+            const float scale = scales[gptq ? group * stored.rows + row : row * stored.groups + group];
+            rounded_.push_back(kernels::toBf16(static_cast<float>(stored.data.at<std::uint8_t>(at) - zero) * scale));
+        }
     }
     weight_.data = rounded_.data();
     weight_.rowBytes = columns_.count * 2;

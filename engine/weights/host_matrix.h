@@ -23,6 +23,7 @@ public:
 private:
     void pointIntoFile(const StoredMatrix& stored, int bits);
     void roundToBf16(const StoredMatrix& stored);
+    void widenInt8(const StoredMatrix& stored);
     void transposeGptq(const StoredMatrix& stored);
     void transposeAwq(const StoredMatrix& stored);
     void gatherScales(const StoredMatrix& stored);

@@ -25,7 +25,7 @@ ModuleTensors::ModuleTensors(const CheckpointFiles& files, const MatrixPart& par
         }
         const bool down = words[4] == "down_proj";
         if (const std::string all = start + (down ? "down_proj" : "gate_up_proj");
-            files.find(all) != nullptr || exists(files, all)) {
+            files.find(all) != nullptr || files.find(all + "_packed") != nullptr || exists(files, all)) {
             name_ = all;
             expert_ = parseInteger(words[3]);
             half_ = down ? std::nullopt : std::optional<std::int64_t>(words[4] == "up_proj");
@@ -37,7 +37,7 @@ ModuleTensors::ModuleTensors(const CheckpointFiles& files, const MatrixPart& par
 std::optional<StoredTensor> ModuleTensors::find(const std::string& suffix) const {
     const StoredTensor* found = files_.find(name_ + "." + suffix);
     if (found == nullptr && expert_ && suffix.starts_with("weight")) {
-        found = files_.find(name_ + replaceAll(suffix, "weight", ""));  // gate_up_proj, gate_up_proj_scale_inv
+        found = files_.find(name_ + replaceAll(suffix, "weight", ""));  // gate_up_proj, gate_up_proj_packed
     }
     if (found == nullptr) {
         return std::nullopt;

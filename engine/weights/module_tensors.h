@@ -17,6 +17,7 @@ public:
     std::optional<StoredTensor> find(const std::string& suffix) const;
     /// Throws InputError if it is missing.
     StoredTensor get(const std::string& suffix) const;
+    bool holdsAllExperts() const { return expert_.has_value(); }
 
     static bool exists(const CheckpointFiles& files, const std::string& module);
 

@@ -91,18 +91,27 @@ void inspectNvfp4(StoredMatrix& matrix, const ModuleTensors& tensors, bool fromM
     }
 }
 
+/// Tells 8 bits from 4 by the data's shape, and returns the integers in a word.
+std::int64_t readWidth(StoredMatrix& matrix, const Shape& withEightBits) {
+    matrix.int8 = matrix.columns > 4 && matrix.data.shape == withEightBits;
+    matrix.format = matrix.int8 ? WeightFormat::Bf16 : WeightFormat::Int4;
+    return matrix.int8 ? 4 : 8;
+}
+
 void inspectCompressedInt4(StoredMatrix& matrix, const ModuleTensors& tensors, const QuantizationSpec& quantization) {
-    matrix.format = WeightFormat::Int4;
-    matrix.data.expectShape({matrix.rows, ceilDiv(matrix.columns, 8)});
+    const std::int64_t inWord = readWidth(matrix, {matrix.rows, ceilDiv(matrix.columns, 4)});
+    matrix.data.expectShape({matrix.rows, ceilDiv(matrix.columns, inWord)});
     matrix.scales = tensors.get("weight_scale");
     matrix.scales.expectFloats();
     readGroups(matrix, matrix.scales.shape.empty() ? 1 : matrix.scales.shape.back(), quantization);
     matrix.scales.expectShape({matrix.rows, matrix.groups});
-    const bool needsZeros = quantization.encoding == WeightEncoding::Int4 && !quantization.symmetric;
+    // Experts that are stacked in one tensor come without zero points, and vLLM reads none for them.
+    const bool needsZeros = quantization.encoding == WeightEncoding::Int4 && !quantization.symmetric && !matrix.int8 &&
+                            !tensors.holdsAllExperts();
     matrix.zeros = needsZeros ? tensors.get("weight_zero_point") : tensors.find("weight_zero_point");
     if (matrix.zeros) {
         matrix.zeros->expectType({"I32"});
-        matrix.zeros->expectShape({ceilDiv(matrix.rows, 8), matrix.groups});
+        matrix.zeros->expectShape({ceilDiv(matrix.rows, inWord), matrix.groups});
     }
     readGroupOrder(matrix, tensors.find("weight_g_idx"));
 }
@@ -115,7 +124,7 @@ bool storesZerosLessOne(const QuantizationSpec& quantization) {
 }
 
 void inspectGptqOrAwq(StoredMatrix& matrix, const ModuleTensors& tensors, const QuantizationSpec& quantization) {
-    matrix.format = WeightFormat::Int4;
+    const std::int64_t inWord = readWidth(matrix, {ceilDiv(matrix.columns, 4), matrix.rows});
     matrix.data.expectType({"I32"});
     const Shape awq{matrix.columns, ceilDiv(matrix.rows, 8)};
     if (quantization.method == "awq" || matrix.data.shape == awq) {
@@ -123,10 +132,7 @@ void inspectGptqOrAwq(StoredMatrix& matrix, const ModuleTensors& tensors, const 
         matrix.data.expectShape(awq);
     } else {
         matrix.layout = Int4Layout::Gptq;
-        if (matrix.data.shape == Shape{matrix.columns / 4, matrix.rows}) {
-            matrix.data.refuse("has 8 bits a weight, and the engine runs integer weights of 4 bits only");
-        }
-        matrix.data.expectShape({ceilDiv(matrix.columns, 8), matrix.rows});
+        matrix.data.expectShape({ceilDiv(matrix.columns, inWord), matrix.rows});
         matrix.zeroOffset = storesZerosLessOne(quantization) ? 1 : 0;
     }
     matrix.scales = tensors.get("scales");
@@ -135,7 +141,7 @@ void inspectGptqOrAwq(StoredMatrix& matrix, const ModuleTensors& tensors, const 
     matrix.scales.expectShape({matrix.groups, matrix.rows});
     matrix.zeros = tensors.get("qzeros");
     matrix.zeros->expectType({"I32"});
-    matrix.zeros->expectShape({matrix.groups, ceilDiv(matrix.rows, 8)});
+    matrix.zeros->expectShape({matrix.groups, ceilDiv(matrix.rows, inWord)});
     readGroupOrder(matrix, tensors.find("g_idx"));
 }
 

@@ -16,6 +16,7 @@ enum class Int4Layout { CompressedTensors, Gptq, Awq };
 /// One matrix as its file holds it, with every type and shape checked.
 struct StoredMatrix {
     kernels::WeightFormat format = kernels::WeightFormat::Bf16;  ///< Bf16 stands for fp16 and fp32 too.
+    bool int8 = false;  ///< Four bytes to a word, laid out as nibbles would be. Its `format` is what it is widened to.
     Int4Layout layout = Int4Layout::CompressedTensors;
     std::int64_t rows = 0;
     std::int64_t columns = 0;

@@ -50,6 +50,12 @@ public:
         return ids;
     }
 
+    std::vector<std::int32_t> tokensByCluster(int vocabulary) const override {
+        std::vector<std::int32_t> ids = draftTokenIds(vocabulary, vocabulary);
+        std::ranges::shuffle(ids, std::minstd_rand());
+        return ids;
+    }
+
     kernels::WeightShape shapeOf(const Stack& stack) const override {
         kernels::WeightShape shape = stack.denseShape();
         // The first expert stands for all.
@@ -61,6 +67,7 @@ public:
                                   ? 0
                                   : std::gcd(std::int64_t{quantization_.groupSize}, parts.front().keptColumns().first);
             shape.zeroPoints = shape.format == kernels::WeightFormat::Int4 && !quantization_.symmetric;
+            shape.fp8Input = stack.takesFp8Input(shape, quantization_);
         }
         return shape;
     }

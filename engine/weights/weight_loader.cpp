@@ -26,15 +26,23 @@ kernels::OwnedTensor WeightLoader::vector(const std::string& name, std::int64_t 
     return constants(source_->values(name, count));
 }
 
-kernels::OwnedTensor WeightLoader::constants(const std::vector<float>& values) {
-    const std::int64_t count = std::ssize(values);
+template <typename Value>
+kernels::OwnedTensor WeightLoader::list(kernels::DataType type, const std::vector<Value>& values) {
     kernels::OwnedTensor tensor;
-    if (!surveying_) {
-        tensor = device_->allocate(kernels::DataType::F32, 1, count);
+    if (!surveying_ && !values.empty()) {
+        tensor = device_->allocate(type, 1, std::ssize(values));
         device_->write(tensor, values);
     }
-    advance(count * sizeof(float));
+    advance(values.size() * sizeof(Value));
     return tensor;
+}
+
+kernels::OwnedTensor WeightLoader::constants(const std::vector<float>& values) {
+    return list(kernels::DataType::F32, values);
+}
+
+kernels::OwnedTensor WeightLoader::integers(const std::vector<std::int32_t>& values) {
+    return list(kernels::DataType::I32, values);
 }
 
 float WeightLoader::scalar(const std::string& name) const {
@@ -74,12 +82,16 @@ kernels::Weight WeightLoader::load(const WeightSource::Stack& stack) {
         kernels::require(part.keptColumns().count == stack.parts.front().keptColumns().count,
                          "stacked parts have the same columns");
     }
-    kernels::Weight weight{.shape = source_->shapeOf(stack)};
+    const kernels::WeightShape declared = source_->shapeOf(stack);
+    kernels::Weight weight{.shape = declared};
     rowsByFormat_.at(static_cast<std::size_t>(weight.shape.format)) += weight.shape.rows * weight.shape.experts;
     const std::size_t end = bytes_ + device_->weightBytes(weight.shape);
     if (!surveying_) {
         weight = source_->load(stack, *device_, [&](std::size_t bytes) { advance(std::min(bytes, end - bytes_)); });
     }
+    weight.shape.fp8Input = declared.fp8Input && device_->facts().multipliesFp8();
+    weight.shape.inputScale = declared.inputScale;
+    anyWeightOnly_ = anyWeightOnly_ || (declared.format != kernels::WeightFormat::Bf16 && !weight.shape.fp8Input);
     advance(end - bytes_);
     return weight;
 }

@@ -31,11 +31,15 @@ public:
     std::size_t bytes() const { return bytes_; }
     /// The commonest packed format so far; Bf16 if nothing is packed.
     kernels::WeightFormat mainFormat() const;
+    /// Whether any packed matrix so far meets its input in bf16.
+    bool anyWeightOnly() const { return anyWeightOnly_; }
 
     /// One row of F32. `name` is the whole name: "norm.weight", "layers.3.router.scale".
     kernels::OwnedTensor vector(const std::string& name, std::int64_t count);
-    /// One row of F32 that the caller computed.
+    /// One row of F32 that the caller computed; no tensor for no values.
     kernels::OwnedTensor constants(const std::vector<float>& values);
+    /// The same in I32.
+    kernels::OwnedTensor integers(const std::vector<std::int32_t>& values);
     /// "layers.3.layer_scalar".
     float scalar(const std::string& name) const;
     /// Always Bf16, so that `dense()` can be gathered from.
@@ -46,12 +50,15 @@ public:
 
 private:
     kernels::Weight load(const WeightSource::Stack& stack);
+    template <typename Value>
+    kernels::OwnedTensor list(kernels::DataType type, const std::vector<Value>& values);
     void advance(std::size_t bytes);
 
     const WeightSource* source_;
     kernels::Device* device_;
     Progress progress_;
     bool surveying_ = false;
+    bool anyWeightOnly_ = false;
     std::size_t bytes_ = 0;
     std::vector<std::int64_t> rowsByFormat_ = std::vector<std::int64_t>(4);
 };

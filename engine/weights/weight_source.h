@@ -28,6 +28,12 @@ public:
         std::int64_t experts = 1;
         bool asTable = false;  ///< Bf16, whatever is stored.
 
+        /// Whether a product with this shape rounds its input to FP8, as `quantization` declares.
+        bool takesFp8Input(const kernels::WeightShape& shape, const QuantizationSpec& quantization) const {
+            return shape.format == kernels::WeightFormat::Fp8 && shape.groupSize == 0 && experts == 1 &&
+                   quantization.activationBits == 8;
+        }
+
         /// As Bf16.
         kernels::WeightShape denseShape() const;
     };
@@ -39,6 +45,16 @@ public:
     virtual std::vector<float> values(const std::string& name, std::int64_t count) const = 0;
     /// The target's id for each token of a drafter's reduced vocabulary.
     virtual std::vector<std::int32_t> draftTokenIds(int draftVocabulary, int vocabulary) const = 0;
+    /// An assistant's tokens, cluster after cluster.
+    virtual std::vector<std::int32_t> tokensByCluster(int vocabulary) const = 0;
+    /// What an FP8 cache's keys ('k') or values ('v') are multiplied by, for each KV head of a layer ("layers.3");
+    /// empty for 1.
+    virtual std::vector<float> cacheScales(const std::string& /*layer*/, char /*side*/, int /*kvHeads*/) const {
+        return {};
+    }
+    /// Once the whole model has been surveyed: sentences on what runs otherwise than it is stored, or not at all.
+    /// Throws InputError for a tensor that must not be left out.
+    virtual std::vector<std::string> remarks() const { return {}; }
 
     /// Checks the stack without reading its weights.
     virtual kernels::WeightShape shapeOf(const Stack& stack) const = 0;

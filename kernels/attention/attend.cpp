@@ -1,6 +1,3 @@
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -12,7 +9,6 @@
 #include "kernels/attention/gpu.h"
 #include "kernels/attention/reference.h"
 #include "kernels/errors.h"
-#include "kernels/tensor.h"
 
 namespace headcheck::kernels {
 namespace {
@@ -21,12 +17,13 @@ namespace {
 AttentionTensors checkedTensors(AttentionBackend backend, const AttentionProblem& problem, AttentionTensors tensors,
                                 const AttentionDevice& device) {
     if (const auto reasons = supports(backend, problem, device); !reasons.empty()) {
-        throw std::invalid_argument(
-            fmt::format("attention backend {} refuses: {}", nameOf(backend), fmt::join(reasons, "; ")));
+        throw std::invalid_argument("attention backend " + std::string(nameOf(backend)) +
+                                    " refuses: " + joinReasons(reasons));
     }
     require(tensors.query && tensors.output && tensors.keys && tensors.values && tensors.pageTable && tensors.lengths,
             "attention needs a query, an output, both pools, a page table and lengths");
-    require(tensors.blockEnds || !problem.mask.imageBlocks, "a mask with image blocks needs their ends");
+    require(tensors.images || problem.mask.images == 0, "a mask with images needs their positions");
+    require(tensors.queryStarts || problem.raggedRows == 0, "a ragged batch needs each sequence's first row");
     if (tensors.queryStride == 0) {
         tensors.queryStride = std::int64_t{problem.queryHeads} * problem.headSize;
     }
@@ -36,24 +33,37 @@ AttentionTensors checkedTensors(AttentionBackend backend, const AttentionProblem
                     tensors.queryStride % 8 == 0,
                 "attention's tensors and their rows must be aligned to 16 bytes");
         require(tensors.workspace != nullptr, "attention needs its workspace");
-        require(tensors.keyScale > 0, "the keys' scale must be positive");
     }
     return tensors;
+}
+
+void copyToHost(void* host, const void* source, std::size_t bytes, const AttentionDevice& device) {
+    if (!device.cuda) {
+        std::memcpy(host, source, bytes);
+    } else if constexpr (attention::kCudaBuilt) {
+        attention::copyFromGpu(host, source, bytes, device);
+    }
 }
 
 std::vector<float> outputRow(const AttentionProblem& problem, const AttentionTensors& tensors, int query,
                              const AttentionDevice& device) {
     std::vector<float> row(static_cast<std::size_t>(problem.queryHeads) * problem.headSize);
     std::vector<char> copy(row.size() * bytesOf(problem.activations));
-    const char* source = static_cast<const char*>(tensors.output) + query * copy.size();
-    if (!device.cuda) {
-        std::memcpy(copy.data(), source, copy.size());
-    } else if constexpr (attention::kCudaBuilt) {
-        attention::copyFromGpu(copy.data(), source, copy.size(), device);
-    }
-    toFloats(copy.data(), problem.activations == AttentionType::Float32 ? DataType::F32 : DataType::Bf16, row.data(),
-             std::ssize(row));
+    copyToHost(copy.data(), static_cast<const char*>(tensors.output) + query * copy.size(), copy.size(), device);
+    attention::widenElements(copy.data(), problem.activations, row.data(), std::ssize(row));
     return row;
+}
+
+/// Where long and short sequences may be mixed, each kind gets a launch with the tiles and the splits that suit it.
+template <typename Launch>
+void launchByLength(Launch launch, AttentionProblem problem, const AttentionTensors& tensors,
+                    const AttentionDevice& device) {
+    const int few = attention::kFewRows / (problem.queryHeads / problem.kvHeads);
+    if (few > 0 && problem.queries > few && problem.rows() < std::int64_t{problem.batch} * problem.queries) {
+        launch(problem, tensors, device, few + 1);
+        problem.queries = few;
+    }
+    launch(problem, tensors, device, 1);
 }
 
 }  // namespace
@@ -79,12 +89,12 @@ std::size_t attentionWorkspaceBytes(const AttentionDevice& device) {
 void attend(AttentionBackend backend, const AttentionProblem& problem, const AttentionTensors& tensors,
             const AttentionDevice& device) {
     const AttentionTensors checked = checkedTensors(backend, problem, tensors, device);
-    const attention::ReferenceTarget everyQuery{checked.output, problem.activations, problem.batch * problem.queries};
+    const attention::ReferenceTarget everyQuery{checked.output, problem.activations, problem.rows(), problem.rows()};
     if (!device.cuda) {
         attention::referenceOnCpu(problem, checked, everyQuery);
     } else if (backend == AttentionBackend::Hopper) {
         if constexpr (attention::kHopperBuilt) {
-            attention::attendHopper(problem, checked, device);
+            launchByLength(attention::attendHopper, problem, checked, device);
         }
     } else if (backend == AttentionBackend::Cudnn) {
         if constexpr (attention::kCudnnBuilt) {
@@ -92,7 +102,7 @@ void attend(AttentionBackend backend, const AttentionProblem& problem, const Att
         }
     } else if constexpr (attention::kCudaBuilt) {
         if (backend == AttentionBackend::Portable) {
-            attention::attendPortable(problem, checked, device);
+            launchByLength(attention::attendPortable, problem, checked, device);
         } else {
             attention::referenceOnGpu(problem, checked, everyQuery, device);
         }
@@ -102,9 +112,14 @@ void attend(AttentionBackend backend, const AttentionProblem& problem, const Att
 AttentionError attentionError(const AttentionProblem& problem, const AttentionTensors& tensors,
                               const AttentionDevice& device, int maxTokens) {
     const AttentionTensors checked = checkedTensors(AttentionBackend::Reference, problem, tensors, device);
-    const int count = std::clamp(maxTokens, 1, problem.batch * problem.queries);
+    std::int32_t rows = problem.rows();
+    if (problem.raggedRows > 0) {
+        copyToHost(&rows, tensors.queryStarts + problem.batch, sizeof rows, device);
+    }
+    require(rows > 0, "attention's error needs a query");
+    const int count = std::clamp(maxTokens, 1, rows);
     std::vector<float> wanted(static_cast<std::size_t>(count) * problem.queryHeads * problem.headSize);
-    const attention::ReferenceTarget target{wanted.data(), AttentionType::Float32, count};
+    const attention::ReferenceTarget target{wanted.data(), AttentionType::Float32, count, rows};
     if (!device.cuda) {
         attention::referenceOnCpu(problem, checked, target);
     } else if constexpr (attention::kCudaBuilt) {
@@ -116,7 +131,7 @@ AttentionError attentionError(const AttentionProblem& problem, const AttentionTe
     double largest = 0;
     const float* want = wanted.data();
     for (int sample = 0; sample < count; ++sample) {
-        for (const double got : outputRow(problem, checked, attention::sampledQuery(problem, sample, count), device)) {
+        for (const double got : outputRow(problem, checked, target.rowOf(sample), device)) {
             const double value = *want++;
             noise += (got - value) * (got - value);
             signal += value * value;

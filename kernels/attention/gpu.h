@@ -34,8 +34,11 @@ void referenceFromGpu(const AttentionProblem& problem, const AttentionTensors& t
                       const AttentionDevice& device);
 void copyFromGpu(void* host, const void* source, std::size_t bytes, const AttentionDevice& device);
 
-void attendPortable(const AttentionProblem& problem, const AttentionTensors& tensors, const AttentionDevice& device);
-void attendHopper(const AttentionProblem& problem, const AttentionTensors& tensors, const AttentionDevice& device);
+/// Of a ragged batch, these two take only the sequences with `leastQueries` up to `problem.queries` queries.
+void attendPortable(const AttentionProblem& problem, const AttentionTensors& tensors, const AttentionDevice& device,
+                    int leastQueries);
+void attendHopper(const AttentionProblem& problem, const AttentionTensors& tensors, const AttentionDevice& device,
+                  int leastQueries);
 
 std::vector<std::string> cudnnRefusals(const AttentionProblem& problem, const AttentionDevice& device);
 void attendCudnn(const AttentionProblem& problem, const AttentionTensors& tensors, const AttentionDevice& device);

@@ -32,8 +32,7 @@ HEADCHECK_WIDE_VECTORS const float* widened(const void* data, AttentionType type
             room[i] = fromBf16(source[i]);
         }
     } else {
-        std::transform(static_cast<const std::uint8_t*>(data) + offset,
-                       static_cast<const std::uint8_t*>(data) + offset + count, room, fromFp8);
+        widenElements(static_cast<const char*>(data) + offset * bytesOf(type), type, room, count);
     }
     return room;
 }
@@ -68,12 +67,11 @@ void softmaxInPlace(float* scores, int count, float factor) {
 }
 
 /// The outputs of the query heads that share `kvHead`.
-std::vector<float> attendGroup(const AttentionProblem& problem, const AttentionTensors& tensors, int query,
-                               int kvHead) {
+std::vector<float> attendGroup(const AttentionProblem& problem, const AttentionTensors& tensors, int sequence,
+                               int query, int kvHead) {
     const int size = problem.headSize;
     const int group = problem.queryHeads / problem.kvHeads;
-    const int sequence = query / problem.queries;
-    const KeyRange keys = visibleKeys(problem, tensors, sequence, tensors.lengths[sequence], query % problem.queries);
+    const KeyRange keys = keysSeenByRow(problem, tensors, sequence, query);
     const int count = keys.end - keys.first;
     const std::int32_t* pages = tensors.pageTable + std::int64_t{sequence} * problem.cache.pagesPerSequence;
 
@@ -90,11 +88,11 @@ std::vector<float> attendGroup(const AttentionProblem& problem, const AttentionT
         const float* vector = cached(tensors.keys, key);
         for (int head = 0; head < group; ++head) {
             weights[head * count + key] =
-                dotProduct(heads + head * size, vector, size) * problem.scale * tensors.keyScale;
+                dotProduct(heads + head * size, vector, size) * problem.scale * tensors.keyScales.of(kvHead);
         }
     }
     for (int head = 0; head < group; ++head) {
-        softmaxInPlace(weights.data() + head * count, count, tensors.valueScale);
+        softmaxInPlace(weights.data() + head * count, count, tensors.valueScales.of(kvHead));
     }
     std::vector<float> output(static_cast<std::size_t>(group) * size);
     for (int key = 0; key < count; ++key) {
@@ -108,6 +106,29 @@ std::vector<float> attendGroup(const AttentionProblem& problem, const AttentionT
 
 }  // namespace
 
+void widenElements(const void* source, AttentionType type, float* target, std::int64_t count) {
+    if (type == AttentionType::Float32) {
+        std::copy_n(static_cast<const float*>(source), count, target);
+    } else if (type == AttentionType::Fp8) {
+        const auto* bytes = static_cast<const std::uint8_t*>(source);
+        std::transform(bytes, bytes + count, target, fromFp8);
+    } else {
+        const auto* words = static_cast<const std::uint16_t*>(source);
+        std::transform(words, words + count, target, type == AttentionType::Float16 ? fromHalf : fromBf16);
+    }
+}
+
+void narrowElements(const float* source, void* target, AttentionType type, std::int64_t count) {
+    if (type == AttentionType::Float32) {
+        std::copy_n(source, count, static_cast<float*>(target));
+    } else if (type == AttentionType::Fp8) {
+        std::transform(source, source + count, static_cast<std::uint8_t*>(target), toFp8);
+    } else {
+        std::transform(source, source + count, static_cast<std::uint16_t*>(target),
+                       type == AttentionType::Float16 ? toHalf : toBf16);
+    }
+}
+
 void referenceOnCpu(const AttentionProblem& problem, const AttentionTensors& tensors, const ReferenceTarget& target) {
     const std::int64_t tasks = std::int64_t{target.count} * problem.kvHeads;
     // Waking the other threads costs more than a short context does.
@@ -116,14 +137,15 @@ void referenceOnCpu(const AttentionProblem& problem, const AttentionTensors& ten
     for (std::int64_t task = 0; task < tasks; ++task) {
         const int sample = static_cast<int>(task % target.count);
         const int kvHead = static_cast<int>(task / target.count);
-        const std::vector<float> output =
-            attendGroup(problem, tensors, sampledQuery(problem, sample, target.count), kvHead);
-        const std::size_t offset = (static_cast<std::size_t>(sample) * problem.kvHeads + kvHead) * output.size();
-        if (target.type == AttentionType::Float32) {
-            std::copy(output.begin(), output.end(), static_cast<float*>(target.data) + offset);
-        } else {
-            std::transform(output.begin(), output.end(), static_cast<std::uint16_t*>(target.data) + offset, toBf16);
+        const int row = target.rowOf(sample);
+        const int sequence = sequenceOfRow(problem, tensors, row);
+        if (const auto [first, count] = queryRowsOf(problem, tensors, sequence); row >= first + count) {
+            continue;
         }
+        const std::vector<float> output = attendGroup(problem, tensors, sequence, row, kvHead);
+        const std::size_t offset = (static_cast<std::size_t>(sample) * problem.kvHeads + kvHead) * output.size();
+        narrowElements(output.data(), static_cast<char*>(target.data) + offset * bytesOf(target.type), target.type,
+                       std::ssize(output));
     }
 }
 

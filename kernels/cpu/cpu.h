@@ -17,6 +17,8 @@ void run(const Product& product);
 void run(const AddNorm& norm);
 void run(const RotateAndCache& rotate);
 void run(const Experts& experts);
+void run(const ClusteredHead& head);
+void run(const Suppress& suppress);
 void run(const Sample& sample);
 void run(const LogProbabilities& log);
 void run(const BeginStep& step);

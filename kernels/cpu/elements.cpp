@@ -32,6 +32,9 @@ void run(const Gather& gather) {
     for (int64_t row = 0; row < target.rows; ++row) {
         const int64_t from = gather.indices ? int64_t{gather.indices.row<int32_t>()[row]} - gather.firstIndex : row;
         const bool exists = from >= 0 && from < gather.source.rows;
+        if (!exists && gather.skipsMissing) {
+            continue;
+        }
         if (verbatim && exists) {
             std::memmove(target.row<char>(row), gather.source.row<char>(from), target.columns * sizeOf(target.type));
             continue;

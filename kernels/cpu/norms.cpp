@@ -63,15 +63,16 @@ std::vector<float> rotatedHeads(const Tensor& heads, int64_t row, const Tensor& 
     return values;
 }
 
-void writeCache(const RotateAndCache& rotate, int64_t row, std::vector<float> heads, void* pool, float scale) {
+void writeCache(const RotateAndCache& rotate, int64_t row, std::vector<float> heads, void* pool,
+                const CacheScales& scales) {
     const AttentionType stored = rotate.cache.type;
     const DataType type = stored == AttentionType::Float32    ? DataType::F32
                           : stored == AttentionType::Bfloat16 ? DataType::Bf16
                                                               : DataType::Fp8;
-    for (float& value : heads) {
-        value /= scale;
+    for (int at = 0; at < std::ssize(heads); ++at) {
+        heads[at] /= scales.of(at / rotate.headSize);
     }
-    const int32_t* pages = rotate.pageTable + row / rotate.rowsPerSequence * rotate.cache.pagesPerSequence;
+    const int32_t* pages = rotate.pagesOfRow(static_cast<int>(row));
     const int32_t position = rotate.positions.row<int32_t>()[row];
     const int count = static_cast<int>(heads.size()) / rotate.headSize;
     for (int head = 0; head < count && position >= 0; ++head) {
@@ -123,12 +124,12 @@ void run(const RotateAndCache& rotate) {
         }
         if (rotate.keys) {
             writeCache(rotate, row, rotatedHeads(rotate.keys, row, rotate.keyNorm, rotate.epsilon, turns),
-                       rotate.keyPool, rotate.keyScale);
+                       rotate.keyPool, rotate.keyScales);
             std::vector<float> values = loadRow(rotate.values, row);
             for (size_t first = 0; rotate.normalizeValues && first < values.size(); first += turns.size()) {
                 normalize({&values[first], turns.size()}, {}, rotate.epsilon);
             }
-            writeCache(rotate, row, std::move(values), rotate.valuePool, rotate.valueScale);
+            writeCache(rotate, row, std::move(values), rotate.valuePool, rotate.valueScales);
         }
     }
 }

@@ -135,7 +135,23 @@ void multiply(const Product& product, int64_t expert) {
 }
 
 void run(const Product& product) {
-    multiply(product, 0);
+    if (!product.weight->shape.fp8Input) {
+        multiply(product, 0);
+        return;
+    }
+    const Tensor& input = product.input;
+    std::vector<float> rounded;
+    for (int64_t row = 0; row < input.rows; ++row) {
+        const std::vector<float> values = loadRow(input, row);
+        const auto [least, most] = std::ranges::minmax(values);
+        const float scale = fp8InputScale(product.weight->shape.inputScale, std::max(-least, most));
+        for (const float value : values) {
+            rounded.push_back(fromFp8(toFp8(value * (1 / scale))) * scale);
+        }
+    }
+    Product onRounded = product;
+    onRounded.input = {rounded.data(), DataType::F32, input.rows, input.columns, input.columns};
+    multiply(onRounded, 0);
 }
 
 }  // namespace headcheck::kernels::cpu

@@ -110,6 +110,14 @@ __device__ __forceinline__ void prefetch(const Tensor& tensor, int64_t row, int6
     }
 }
 
+/// The lower of two lanes `distance` apart gives `second` for the upper's `first`.
+__device__ __forceinline__ void trade(std::uint32_t& first, std::uint32_t& second, int distance) {
+    const bool upper = (threadIdx.x & distance) != 0;
+    const std::uint32_t taken = __shfl_xor_sync(kAllLanes, upper ? first : second, distance);
+    first = upper ? taken : first;
+    second = upper ? second : taken;
+}
+
 struct Plus {
     template <typename Value>
     __device__ Value operator()(Value first, Value second) const {

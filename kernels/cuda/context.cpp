@@ -9,22 +9,6 @@
 
 namespace headcheck::kernels::cuda {
 
-void check(cudaError_t status, const char* action) {
-    if (status == cudaSuccess) {
-        return;
-    }
-    const std::string message = fmt::format("CUDA could not {}: {}", action, cudaGetErrorString(status));
-    cudaGetLastError();
-    if (status == cudaErrorMemoryAllocation) {
-        throw OutOfMemory(message);
-    }
-    // An error that outlasts its reading has ruined the context.
-    if (cudaFree(nullptr) == status) {
-        throw DeviceLost(message);
-    }
-    throw DeviceError(message);
-}
-
 Context::Context(Device& device) : device_(device), scratch_(static_cast<size_t>(Slot::Count)) {
     check(cudaSetDevice(device.hardware().index), "open the GPU");
     counters_ = device.allocate(kCounters * sizeof(int));

@@ -7,12 +7,10 @@
 #include <memory>
 #include <vector>
 
+#include "kernels/cuda/status.h"
 #include "kernels/device.h"
 
 namespace headcheck::kernels::cuda {
-
-/// Throws OutOfMemory, DeviceLost or DeviceError, naming the `action` that failed.
-void check(cudaError_t status, const char* action);
 
 struct LaunchShape {
     dim3 grid;
@@ -42,7 +40,7 @@ public:
 
     /// Memory for the launches of one operation, which the next operation reuses. Operations that call each other
     /// take different slots. It may grow during a capture, and graphs keep what they use alive.
-    enum class Slot { Product, Widened, Reordered, Library, Experts, Sampling, Collectives, Count };
+    enum class Slot { Product, Widened, Input, Reordered, Library, Experts, Sampling, Collectives, Count };
     void* scratch(Slot slot, size_t bytes);
     /// Frees it until it is needed again.
     void releaseScratch();

@@ -39,6 +39,9 @@ __global__ void gatherRows(const Gather gather, bool octets) {
     const int64_t row = blockIdx.x;
     const int64_t from = gather.indices ? int64_t{gather.indices.row<int32_t>()[row]} - gather.firstIndex : row;
     const bool exists = from >= 0 && from < source.rows;
+    if (!exists && gather.skipsMissing) {
+        return;
+    }
     if (octets) {
         for (int64_t column = firstPiece() * 8; column < target.columns; column += pieceStep() * 8) {
             const Octet values = exists ? loadOctet(source, from, column) : Octet{};

@@ -169,14 +169,15 @@ private:
     size_t used_ = 0;
 };
 
-/// Room for twice an even share, so that most experts take one segment.
-int segmentRowsFor(const Context& context, const Experts& experts) {
+/// A segment has room for twice an even share, so that most experts take one.
+Routing planSegments(const Context& context, const Experts& experts) {
     const int64_t rows = experts.input.rows;
     const int64_t wanted = ceilDiv(2 * rows * experts.topK, experts.router->shape.rows);
-    if (wanted > 32 && hopperTakes(context, *experts.gateUp) && hopperTakes(context, *experts.down)) {
-        return kHopperSegmentRows;
+    if (wanted > 32 && routesOnHopper(context, *experts.gateUp) && routesOnHopper(context, *experts.down)) {
+        const bool narrow = wanted <= 64 && experts.gateUp->shape.format != WeightFormat::Bf16;
+        return {.segmentRows = narrow ? 64 : kHopperSegmentRows, .onHopper = true};
     }
-    return static_cast<int>(std::min({roundUp(wanted, 8), int64_t{kMostStreamedTokens}, rows}));
+    return {.segmentRows = static_cast<int>(std::min({roundUp(wanted, 8), int64_t{kMostStreamedTokens}, rows}))};
 }
 
 }  // namespace
@@ -191,7 +192,8 @@ void run(Context& context, const Experts& experts) {
     }
     const int64_t count = rows * experts.topK;
     Picks picks{.expertScales = experts.expertScales, .topK = experts.topK};
-    picks.segmentRows = segmentRowsFor(context, experts);
+    const Routing plan = planSegments(context, experts);
+    picks.segmentRows = plan.segmentRows;
     picks.segmentCount = static_cast<int>(std::min(count, expertCount + count / picks.segmentRows));
     Tensor hidden;
     Tensor results;
@@ -214,9 +216,9 @@ void run(Context& context, const Experts& experts) {
         launch(context, sortManyPicks, {1, kMostExperts}, picks);
     }
     multiplyRouted(context, {experts.input, experts.gateUp, hidden, experts.activation, true},
-                   {picks.segments, picks.segmentCount, picks.segmentRows, picks.sortedRows});
+                   {picks.segments, picks.segmentCount, picks.segmentRows, picks.sortedRows, plan.onHopper});
     multiplyRouted(context, {hidden, experts.down, results},
-                   {picks.segments, picks.segmentCount, picks.segmentRows, nullptr, true});
+                   {picks.segments, picks.segmentCount, picks.segmentRows, nullptr, plan.onHopper, true});
     launch(context, combinePicks, shapeForRows(rows, experts.output.columns / 8), picks, results, experts.output);
 }
 

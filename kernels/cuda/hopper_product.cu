@@ -151,9 +151,9 @@ __global__ void __launch_bounds__(kWarp) multiplySegments(const Product, const W
 
 }  // namespace
 
-bool hopperTakes(const Context& context, const Weight& weight) {
+bool hasHopperKernels(const Context& context) {
     const DeviceFacts& facts = context.facts();
-    if (weight.shape.format != WeightFormat::Bf16 || facts.capability != 90 || facts.sharedMemoryBytes < kSharedBytes) {
+    if (facts.capability != 90 || facts.sharedMemoryBytes < 227 * 1024) {
         return false;
     }
     cudaFuncAttributes built{};

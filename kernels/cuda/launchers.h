@@ -10,6 +10,8 @@ void run(Context& context, const Product& product);
 void run(Context& context, const AddNorm& norm);
 void run(Context& context, const RotateAndCache& rotate);
 void run(Context& context, const Experts& experts);
+void run(Context& context, const ClusteredHead& head);
+void run(Context& context, const Suppress& suppress);
 void run(Context& context, const Sample& sample);
 void run(Context& context, const LogProbabilities& log);
 void run(Context& context, const BeginStep& step);

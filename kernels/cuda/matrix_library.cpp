@@ -38,19 +38,44 @@ MatrixLibrary::~MatrixLibrary() {
     }
 }
 
+void MatrixLibrary::setScales([[maybe_unused]] Plan& plan, [[maybe_unused]] const Fp8Scales& scales) const {
+#if CUBLAS_VER_MAJOR >= 13
+    if (scales.ofInput == nullptr) {
+        return;
+    }
+    const auto set = [&](cublasLtMatmulDescAttributes_t attribute, const void* value, size_t bytes) {
+        CALL_CUBLAS(cublasLtMatmulDescSetAttribute, &plan.operation, attribute, value, bytes);
+    };
+    const int32_t byRow = CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F;
+    set(CUBLASLT_MATMUL_DESC_A_SCALE_MODE, &byRow, sizeof byRow);
+    set(CUBLASLT_MATMUL_DESC_B_SCALE_MODE, &byRow, sizeof byRow);
+    set(CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, static_cast<const void*>(&scales.ofWeight), sizeof(void*));
+    set(CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, static_cast<const void*>(&scales.ofInput), sizeof(void*));
+#endif
+}
+
 // cuBLAS is column-major, so it computes output^T = weight * input^T.
-MatrixLibrary::Plan MatrixLibrary::makePlan(const Tensor& input, const Tensor& weight, const Tensor& output) const {
+MatrixLibrary::Plan MatrixLibrary::makePlan(const Tensor& input, const Tensor& weight, const Tensor& output,
+                                            const Fp8Scales& scales) const {
     Plan plan{};
     CALL_CUBLAS(cublasLtMatmulDescInit_internal, &plan.operation, sizeof plan.operation, CUBLAS_COMPUTE_32F,
                 CUDA_R_32F);
     const cublasOperation_t transposed = CUBLAS_OP_T;
     CALL_CUBLAS(cublasLtMatmulDescSetAttribute, &plan.operation, CUBLASLT_MATMUL_DESC_TRANSA, &transposed,
                 sizeof transposed);
+    if (input.type == DataType::Fp8) {
+        const int8_t fast = 1;  // The tensor cores' own sums, as in vLLM.
+        CALL_CUBLAS(cublasLtMatmulDescSetAttribute, &plan.operation, CUBLASLT_MATMUL_DESC_FAST_ACCUM, &fast,
+                    sizeof fast);
+    }
+    setScales(plan, scales);
     for (const auto& [layout, tensor] :
          {std::pair{&plan.weight, weight}, std::pair{&plan.input, input}, std::pair{&plan.output, output}}) {
         CALL_CUBLAS(cublasLtMatrixLayoutInit_internal, layout, sizeof *layout,
-                    tensor.type == DataType::F32 ? CUDA_R_32F : CUDA_R_16BF, tensor.columns, tensor.rows,
-                    tensor.stride);
+                    tensor.type == DataType::F32   ? CUDA_R_32F
+                    : tensor.type == DataType::Fp8 ? CUDA_R_8F_E4M3
+                                                   : CUDA_R_16BF,
+                    tensor.columns, tensor.rows, tensor.stride);
     }
     cublasLtMatmulPreferenceOpaque_t wishes{};
     CALL_CUBLAS(cublasLtMatmulPreferenceInit_internal, &wishes, sizeof wishes);
@@ -74,17 +99,25 @@ MatrixLibrary::Plan MatrixLibrary::makePlan(const Tensor& input, const Tensor& w
     return plan;
 }
 
-void MatrixLibrary::multiply(const Tensor& input, const Tensor& weight, const Tensor& output, float scale) {
+void MatrixLibrary::multiply(const Tensor& input, const Tensor& weight, const Tensor& output, float scale,
+                             const Fp8Scales& scales) {
     cudaStream_t stream = context_.stream();
-    const std::array key{input.rows,  input.columns, input.stride,
-                         weight.rows, output.stride, static_cast<int64_t>(output.type)};
+    const std::array key{input.rows,
+                         input.columns,
+                         input.stride,
+                         weight.rows,
+                         output.stride,
+                         static_cast<int64_t>(output.type),
+                         static_cast<int64_t>(input.type),
+                         int64_t{scales.ofInput != nullptr}};
     if (!plans_.contains(key)) {
         if (plans_.size() >= kMostPlans) {
             plans_.clear();
         }
-        plans_.emplace(key, makePlan(input, weight, output));
+        plans_.emplace(key, makePlan(input, weight, output, scales));
     }
     Plan& plan = plans_.at(key);
+    setScales(plan, scales);
     const float zero = 0;
     CALL_CUBLAS(cublasLtMatmul, handle_, &plan.operation, &scale, weight.data, &plan.weight, input.data, &plan.input,
                 &zero, output.data, &plan.output, output.data, &plan.output, &plan.algorithm,

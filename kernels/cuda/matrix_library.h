@@ -6,6 +6,7 @@
 #include <map>
 
 #include "kernels/cuda/context.h"
+#include "kernels/cuda/products.h"
 #include "kernels/loader/shared_library.h"
 
 namespace headcheck::kernels::cuda {
@@ -19,8 +20,11 @@ public:
     ~MatrixLibrary();
 
     explicit operator bool() const { return handle_ != nullptr; }
-    /// output = input * weight^T * scale. All rows are in aligned pieces of 8 elements.
-    void multiply(const Tensor& input, const Tensor& weight, const Tensor& output, float scale);
+    /// Whether `multiply` takes Fp8Scales.
+    bool scalesRows() const { return CUBLAS_VER_MAJOR >= 13 && context_.facts().capability == 90; }
+    /// output = input * weight^T * scale, from bf16 or FP8. All rows are in aligned pieces of 16 bytes.
+    void multiply(const Tensor& input, const Tensor& weight, const Tensor& output, float scale,
+                  const Fp8Scales& scales = {});
 
 private:
     struct Plan {
@@ -31,12 +35,13 @@ private:
         cublasLtMatmulAlgo_t algorithm;
     };
 
-    Plan makePlan(const Tensor& input, const Tensor& weight, const Tensor& output) const;
+    Plan makePlan(const Tensor& input, const Tensor& weight, const Tensor& output, const Fp8Scales& scales) const;
+    void setScales(Plan& plan, const Fp8Scales& scales) const;
 
     Context& context_;
     SharedLibrary library_;
     cublasLtHandle_t handle_ = nullptr;
-    std::map<std::array<int64_t, 6>, Plan> plans_;
+    std::map<std::array<int64_t, 8>, Plan> plans_;
 };
 
 }  // namespace headcheck::kernels::cuda

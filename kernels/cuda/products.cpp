@@ -1,5 +1,6 @@
-// Few rows are streamed by our own kernel. Many go through cuBLASLt, with a packed weight widened a slab at a time;
-// where cuBLASLt is missing or the shapes are odd, they are streamed too, more slowly.
+// Few rows are streamed by our own kernel, and on Hopper a packed weight has another for up to some hundred. More go
+// through cuBLASLt: in FP8 if the input is rounded to that, or else with a packed weight widened a slab at a time.
+// Where cuBLASLt is missing or the shapes are odd, they are streamed too, more slowly.
 
 #include "kernels/cuda/products.h"
 
@@ -11,11 +12,25 @@
 namespace headcheck::kernels::cuda {
 namespace {
 
-/// Up to these rows streaming wins. A packed weight has more, since widening it costs several times its reading.
+/// Up to these rows streaming wins against the next way.
 constexpr int64_t kFewDenseRows = 24;
-constexpr int64_t kFewPackedRows = 192;
+constexpr int64_t kFewFp8Rows = 16;
+constexpr int64_t kFewRowsOnHopper = 16;
+/// Up to these rows multiplyPacked wins against cuBLASLt.
+constexpr int64_t kMostPackedFp8Rows = 128;
+constexpr int64_t kMostPackedRows = 2048;
 constexpr int64_t kWidenedBytes = 128 << 20;
 constexpr int64_t kSumBytes = 384 << 20;
+
+/// Up to these rows, streaming a packed weight wins against widening it, which costs several times its reading. The
+/// GPUs outside data centres multiply more slowly for their bandwidth, so unpacking holds their tensor cores back less.
+int64_t fewPackedRows(const DeviceFacts& facts) {
+    return facts.capability == 80 || facts.capability / 10 == 9 || facts.capability / 10 == 10 ? 192 : 512;
+}
+
+bool hasFourBits(const Weight& weight) {
+    return weight.shape.format == WeightFormat::Int4 || weight.shape.format == WeightFormat::Nvfp4;
+}
 
 Product withOrderedInput(Context& context, Product product) {
     require(product.input.type == DataType::Bf16, "on a GPU, a product's input is bf16");
@@ -34,10 +49,22 @@ void stream(Context& context, const Product& product, const Routing& routing) {
     streamProduct(context, product, routing, chooseTiling(context.facts(), product, routing));
 }
 
-void multiplyDense(Context& context, const Product& product, const Tensor& weight) {
+bool packedKernelTakes(const Context& context, const Product& product) {
+    return product.output.type == DataType::Bf16 && inPiecesOf(4, product.output) && !product.multiplier &&
+           product.softCap == 0 && (product.gated || product.activation == Activation::None) && canStream(product) &&
+           hasHopperKernels(context);
+}
+
+bool libraryTakes(Context& context, const Product& product) {
+    return inPiecesOf(8, product.output) && inPiecesOf(8, product.multiplier) && context.matrixLibrary();
+}
+
+void multiplyDense(Context& context, const Product& product, const Tensor& weight, const Fp8Scales& scales = {}) {
     MatrixLibrary& library = context.matrixLibrary();
-    if (!product.gated && product.activation == Activation::None && !product.multiplier && product.softCap == 0) {
-        library.multiply(product.input, weight, product.output, product.scale);
+    const bool plain =
+        !product.gated && product.activation == Activation::None && !product.multiplier && product.softCap == 0;
+    if (plain && (scales.ofInput == nullptr || library.scalesRows())) {
+        library.multiply(product.input, weight, product.output, product.scale, scales);
         return;
     }
     const DataType type = product.output.type;
@@ -54,7 +81,8 @@ void multiplyDense(Context& context, const Product& product, const Tensor& weigh
                     weight.rows};
         }
         library.multiply(product.input.sliceRows(first, rows), weight, sums, 1);
-        finishProduct(context, part, sums);
+        finishProduct(context, part, sums,
+                      {scales.ofInput != nullptr ? scales.ofInput + first : nullptr, scales.ofWeight});
     }
 }
 
@@ -77,30 +105,73 @@ void multiplyWidened(Context& context, const Product& product) {
     }
 }
 
+void multiplyInFp8(Context& context, Product product) {
+    const Weight& weight = *product.weight;
+    const int64_t rows = product.input.rows;
+    const bool library = rows > kFewFp8Rows && weight.shape.rows % 16 == 0 && weight.shape.columns % 16 == 0 &&
+                         libraryTakes(context, product);
+    const bool own = (rows <= kMostPackedFp8Rows || !library) && packedKernelTakes(context, product);
+    const RoundedInput rounded = roundInput(context, product, own || library ? DataType::Fp8 : DataType::Bf16);
+    product.input = rounded.values;
+    if (own) {
+        multiplyPacked(context, product, {}, rounded.scales);
+    } else if (library) {
+        const WeightView view(weight);
+        multiplyDense(context, product,
+                      {weight.values.data(), DataType::Fp8, view.rows, view.layout.columns, view.layout.rowBytes},
+                      {rounded.scales, view.rowScales});
+    } else {
+        stream(context, product, {});
+    }
+}
+
 }  // namespace
 
 void run(Context& context, const Product& product) {
-    if (product.input.rows == 0) {
+    const int64_t rows = product.input.rows;
+    if (rows == 0) {
         return;
     }
     const Product ordered = withOrderedInput(context, product);
-    const bool dense = product.weight->shape.format == WeightFormat::Bf16;
-    const bool few = product.input.rows <= (dense ? kFewDenseRows : kFewPackedRows) && canStream(product);
-    if (few || !inPiecesOf(8, product.output) || !inPiecesOf(8, product.multiplier) || !context.matrixLibrary()) {
+    const Weight& weight = *product.weight;
+    const bool dense = weight.shape.format == WeightFormat::Bf16;
+    const bool few = rows <= (dense ? kFewDenseRows : fewPackedRows(context.facts())) && canStream(product);
+    if (weight.shape.fp8Input && context.facts().multipliesFp8()) {
+        multiplyInFp8(context, ordered);
+    } else if (hasFourBits(weight) && rows > kFewRowsOnHopper && rows <= kMostPackedRows &&
+               packedKernelTakes(context, product)) {
+        multiplyPacked(context, ordered, {});
+    } else if (few || !libraryTakes(context, product)) {
         stream(context, ordered, {});
     } else if (dense) {
-        multiplyDense(context, ordered, product.weight->dense());
+        multiplyDense(context, ordered, weight.dense());
     } else {
         multiplyWidened(context, ordered);
     }
 }
 
+bool routesOnHopper(const Context& context, const Weight& experts) {
+    return experts.shape.format != WeightFormat::Fp8 && hasHopperKernels(context);
+}
+
 void multiplyRouted(Context& context, const Product& product, const Routing& routing) {
-    const Product ordered = withOrderedInput(context, product);
-    if (routing.segmentRows > kMostStreamedTokens) {
+    Product ordered = withOrderedInput(context, product);
+    if (!routing.onHopper) {
+        stream(context, ordered, routing);
+    } else if (!hasFourBits(*product.weight)) {
         multiplyOnHopper(context, ordered, routing);
     } else {
-        stream(context, ordered, routing);
+        require(canStream(product), "on a GPU, the width of a packed MLP is a multiple of 16");
+        if (routing.inputRows != nullptr) {  // TMA takes only rows that follow each other.
+            const int64_t rows = product.output.rows;
+            const int64_t columns = ordered.input.columns;
+            const Tensor sorted{context.scratch(Context::Slot::Input, rows * columns * 2), DataType::Bf16, rows,
+                                columns, columns};
+            run(context,
+                Gather{ordered.input, {const_cast<int*>(routing.inputRows), DataType::I32, 1, rows, rows}, sorted});
+            ordered.input = sorted;
+        }
+        multiplyPacked(context, ordered, routing);
     }
 }
 

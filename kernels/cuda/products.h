@@ -36,6 +36,7 @@ struct Routing {
     int segmentCount = 0;
     int segmentRows = 0;             ///< The most that one has.
     const int* inputRows = nullptr;  ///< For each row of the output, if that is not its own.
+    bool onHopper = false;           ///< For the wgmma kernels, which routesOnHopper allows.
     bool settled = false;            ///< An earlier product has already waited for the routing.
 };
 
@@ -67,15 +68,36 @@ void streamProduct(Context& context, const Product& product, const Routing& rout
 void widenRows(Context& context, const Weight& weight, int64_t firstRow, const Tensor& target);
 /// The input in the weight's stored column order, which may be the input itself.
 Tensor reorderedInput(Context& context, const Tensor& input, const Weight& weight);
+
+/// What the sums of FP8 values are still to be multiplied by: a factor for each row of the input and of the weight.
+struct Fp8Scales {
+    const float* ofInput = nullptr;
+    const float* ofWeight = nullptr;
+};
+
 /// Makes the product's output from its plain sums.
-void finishProduct(Context& context, const Product& product, const Tensor& sums);
+void finishProduct(Context& context, const Product& product, const Tensor& sums, const Fp8Scales& scales);
+
+struct RoundedInput {
+    Tensor values;
+    const float* scales;
+};
+
+/// The input rounded to FP8. As Fp8 it is still to be multiplied by its scales; as Bf16 it has been.
+RoundedInput roundInput(Context& context, const Product& product, DataType type);
 
 constexpr int kHopperSegmentRows = 128;
 
-/// Whether this GPU and this build have multiplyOnHopper, and it takes the weight.
-bool hopperTakes(const Context& context, const Weight& weight);
-/// Our kernel for experts with many rows each. It applies the activation and the gate, and no scale or cap.
+/// Whether this GPU and this build have the two kernels below.
+bool hasHopperKernels(const Context& context);
+/// Our kernel for bf16 experts with many rows each. It applies the activation and the gate, and no scale or cap.
 void multiplyOnHopper(Context& context, const Product& product, const Routing& routing);
+/// Our kernel for a 4-bit weight, or for an FP8 weight with an FP8 input. It writes bf16, and applies the scale and a
+/// gate with its activation.
+void multiplyPacked(Context& context, const Product& product, const Routing& routing,
+                    const float* inputScales = nullptr);
+/// Whether one of the two takes these experts.
+bool routesOnHopper(const Context& context, const Weight& experts);
 
 /// A product whose rows take different experts.
 void multiplyRouted(Context& context, const Product& product, const Routing& routing);

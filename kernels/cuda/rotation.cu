@@ -59,7 +59,8 @@ __global__ void __launch_bounds__(kHeadsPerBlock* kWarp)
     const Tensor& source = isQuery ? rotate.queries : isValue ? rotate.values : rotate.keys;
     const Tensor norm = isValue ? Tensor() : isQuery ? rotate.queryNorm : rotate.keyNorm;
     const bool normalizes = isValue ? rotate.normalizeValues : static_cast<bool>(norm);
-    const float storedScale = isQuery ? 1 : 1 / (isValue ? rotate.valueScale : rotate.keyScale);
+    const float storedScale =
+        isQuery || head >= kvHeads ? 1 : 1 / (isValue ? rotate.valueScales : rotate.keyScales).of(head);
     const int half = rotate.headSize / 2;
     const auto pairOf = [](int round) { return static_cast<int>(round * kWarp + threadIdx.x % kWarp) * 4; };
     float weights[kRounds][2][4] = {};
@@ -90,7 +91,7 @@ __global__ void __launch_bounds__(kHeadsPerBlock* kWarp)
         if (position < 0 && !isQuery) {
             continue;
         }
-        const int32_t* pages = rotate.pageTable + row / rotate.rowsPerSequence * rotate.cache.pagesPerSequence;
+        const int32_t* pages = rotate.pagesOfRow(row);
         const int64_t first = isQuery ? 0 : kvOffset(rotate.cache, pages, position, head, kvHeads, rotate.headSize);
         for (int at = 0; at < kRounds * 8; ++at) {
             squares += values[at / 8][at / 4 % 2][at % 4] * values[at / 8][at / 4 % 2][at % 4];

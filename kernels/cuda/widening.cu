@@ -15,7 +15,7 @@ __global__ void widenChunks(const WeightView weight, int firstRow, const Tensor 
     const int row = firstRow + blockIdx.x;
     const float rowScale = weight.rowScales[row] * Format::kRowFactor;
     const uint8_t* values = weight.values + row * layout.rowBytes;
-    // A thread writes one octet, so that stores coalesce. It loads just that part of a chunk, as the chunk's first.
+    // A thread writes one octet, so that stores coalesce. It moves that part of a chunk to the chunk's start.
 #pragma unroll 4
     for (int octet = firstPiece(); octet * 8 < target.columns; octet += pieceStep()) {
         const int slot = layout.slotCount > 0 ? octet * 8 >> (31 - __clz(layout.slotColumns)) : 0;
@@ -30,7 +30,9 @@ __global__ void widenChunks(const WeightView weight, int firstRow, const Tensor 
             const uint2 words = reinterpret_cast<const uint2*>(values)[octet];
             chunk = {words.x, words.y};
         } else {
-            chunk.x = reinterpret_cast<const uint32_t*>(values)[octet];
+            const uint4 words = reinterpret_cast<const uint4*>(values)[octet / 4];
+            const int shift = octet % 4 * 4;
+            chunk = {words.x >> shift, words.y >> shift, words.z >> shift, words.w >> shift};
         }
         Octet wide;
         for (int index = 0; index < 4; ++index) {
@@ -51,14 +53,22 @@ __global__ void reorderColumns(const Tensor input, const int32_t* order, const T
     }
 }
 
-__global__ void finishSums(const Product product, const Tensor sums) {
+__global__ void finishSums(const Product product, const Tensor sums, const Fp8Scales scales) {
     awaitPrevious();
     const int64_t row = gridDim.x - 1 - blockIdx.x;  // The last rows are the likeliest to be in L2 still.
     const int64_t width = product.output.columns;
     constexpr Octet kOnes{{1, 1, 1, 1, 1, 1, 1, 1}};
     for (int64_t column = firstPiece() * 8; column < width; column += pieceStep() * 8) {
         Octet values = loadOctet(sums, row, column);
-        const Octet ups = product.gated ? loadOctet(sums, row, width + column) : kOnes;
+        Octet ups = product.gated ? loadOctet(sums, row, width + column) : kOnes;
+        if (scales.ofInput != nullptr) {
+            const Octet gateScales = loadFloats(scales.ofWeight + column);
+            const Octet upScales = loadFloats(scales.ofWeight + (product.gated ? width : 0) + column);
+            for (int index = 0; index < 8; ++index) {
+                values[index] *= gateScales[index] * scales.ofInput[row];
+                ups[index] *= product.gated ? upScales[index] * scales.ofInput[row] : 1;
+            }
+        }
         const Octet factors = product.multiplier ? loadOctet(product.multiplier, row, column) : kOnes;
         for (int index = 0; index < 8; ++index) {
             const float value = activate(product.activation, values[index] * product.scale);
@@ -92,8 +102,8 @@ Tensor reorderedInput(Context& context, const Tensor& input, const Weight& weigh
     return target;
 }
 
-void finishProduct(Context& context, const Product& product, const Tensor& sums) {
-    launch(context, finishSums, shapeForRows(sums.rows, product.output.columns / 8), product, sums);
+void finishProduct(Context& context, const Product& product, const Tensor& sums, const Fp8Scales& scales) {
+    launch(context, finishSums, shapeForRows(sums.rows, product.output.columns / 8), product, sums, scales);
 }
 
 }  // namespace headcheck::kernels::cuda

@@ -4,7 +4,7 @@
 
 #include "kernels/attention.h"
 #include "kernels/attention/flash_call.h"
-#include "kernels/cuda/context.h"
+#include "kernels/cuda/status.h"
 
 namespace headcheck::kernels::attention {
 

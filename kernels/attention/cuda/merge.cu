@@ -13,6 +13,18 @@ constexpr int kMergeThreads = 256;
 constexpr int kSplitsPerLane = 8;
 static_assert(kMostSplits <= 32 * kSplitsPerLane, "one warp must hold all splits of a column");
 
+/// The row of the query that a row of partial results is for, or -1 if this launch has made none there.
+__device__ __forceinline__ int queryRowOf(const FlashCall& call, int slot) {
+    if (call.problem.raggedRows == 0) {
+        return slot;
+    }
+    const int sequence = call.packed ? sequenceOfRow(call.problem, call.tensors, slot) : slot / call.problem.queries;
+    const QueryRows rows = takenRows(call, sequence);
+    const int token = call.packed ? slot - rows.first : slot % call.problem.queries;
+    return token < rows.count ? rows.first + token : -1;
+}
+
+template <bool kHalf>
 __global__ void __launch_bounds__(kMergeThreads) mergeKernel(const __grid_constant__ FlashCall call, unsigned lanes) {
     releaseNext();
     const unsigned chunksPerRow = call.problem.headSize / 8;
@@ -22,15 +34,18 @@ __global__ void __launch_bounds__(kMergeThreads) mergeKernel(const __grid_consta
     const unsigned chunk = thread / 32 * chunksPerWarp + thread % chunksPerWarp;
     const unsigned lane = thread % 32 / chunksPerWarp;
     const unsigned row = chunk / chunksPerRow;
+    const unsigned chunksPerToken = chunksPerRow * call.problem.queryHeads;
+    const unsigned slot = chunk / chunksPerToken;
     awaitPrevious();
 
+    const int token = chunk < chunks ? queryRowOf(call, slot) : -1;
     float logSums[kSplitsPerLane];
     uint4 partials[kSplitsPerLane];
     float top = kNoTop;
 #pragma unroll
     for (int i = 0; i < kSplitsPerLane; ++i) {
         const unsigned split = lane + i * lanes;
-        const bool real = split < call.splits && chunk < chunks;
+        const bool real = split < call.splits && token >= 0;
         logSums[i] = real ? __ldcg(call.logSums + split * call.outputRows + row) : -INFINITY;
         partials[i] = real ? __ldcg(reinterpret_cast<const uint4*>(call.partials) + split * chunks + chunk) : uint4{};
         top = fmaxf(top, logSums[i]);
@@ -48,7 +63,10 @@ __global__ void __launch_bounds__(kMergeThreads) mergeKernel(const __grid_consta
         sum += weight;
 #pragma unroll
         for (int j = 0; j < 8; ++j) {
-            outputs[j] += weight * (j % 2 == 0 ? lowBf16(words[j / 2]) : highBf16(words[j / 2]));
+            const std::uint32_t pair = words[j / 2];
+            outputs[j] += weight * (kHalf        ? widenHalf(pair >> j % 2 * 16)
+                                    : j % 2 == 0 ? lowBf16(pair)
+                                                 : highBf16(pair));
         }
     }
     for (unsigned distance = chunksPerWarp; distance < 32; distance *= 2) {
@@ -58,10 +76,11 @@ __global__ void __launch_bounds__(kMergeThreads) mergeKernel(const __grid_consta
             output += __shfl_xor_sync(kAllLanes, output, distance);
         }
     }
-    if (lane == 0 && chunk < chunks) {
+    if (lane == 0 && token >= 0) {
         const float factor = sum == 0 ? 0 : __fdividef(1, sum);
-        const auto word = [&](int i) { return packBf16(outputs[2 * i] * factor, outputs[2 * i + 1] * factor); };
-        static_cast<uint4*>(call.tensors.output)[chunk] = make_uint4(word(0), word(1), word(2), word(3));
+        const auto word = [&](int i) { return packPair<kHalf>(outputs[2 * i] * factor, outputs[2 * i + 1] * factor); };
+        static_cast<uint4*>(call.tensors.output)[token * chunksPerToken + chunk - slot * chunksPerToken] =
+            make_uint4(word(0), word(1), word(2), word(3));
     }
 }
 
@@ -73,7 +92,8 @@ void mergeSplits(const FlashCall& call, const AttentionDevice& device) {
     }
     const unsigned lanes = std::bit_ceil(static_cast<unsigned>(ceilDiv(call.splits, kSplitsPerLane)));
     const auto blocks = static_cast<int>(ceilDiv(call.outputRows * call.problem.headSize / 8 * lanes, kMergeThreads));
-    launchOverlapped(reinterpret_cast<const void*>(mergeKernel), {blocks, kMergeThreads}, {&call, &lanes}, device);
+    const auto kernel = call.problem.activations == AttentionType::Float16 ? mergeKernel<true> : mergeKernel<false>;
+    launchOverlapped(reinterpret_cast<const void*>(kernel), {blocks, kMergeThreads}, {&call, &lanes}, device);
 }
 
 }  // namespace headcheck::kernels::attention

@@ -15,7 +15,7 @@
 
 namespace headcheck::kernels::attention {
 
-template <int kHead, int kSliceCount, int kTileKeys, AttentionType kCache>
+template <int kHead, int kSliceCount, int kTileKeys, bool kHalfQueries, bool kFp8Cache>
 struct PortableShape {
     static constexpr int kThreads = 256;
     static constexpr int kHeadSize = kHead;
@@ -23,8 +23,9 @@ struct PortableShape {
     static constexpr int kSlice = kHeadSize / kSlices;
     static constexpr int kRows = 16 * (kThreads / 32) / kSlices;
     static constexpr int kKeys = kTileKeys;
-    static constexpr bool kFp8 = kCache == AttentionType::Fp8;
-    static constexpr int kRowBytes = kHeadSize * bytesOf(kCache);
+    static constexpr bool kHalf = kHalfQueries;  ///< fp16 in place of bf16
+    static constexpr bool kFp8 = kFp8Cache;
+    static constexpr int kRowBytes = kHeadSize * (kFp8 ? 1 : 2);
     static constexpr int kSliceBytes = kRowBytes / kSlices;
     static constexpr int kStride = kRowBytes + 16;  ///< The padding spreads 8 rows over all banks.
     static constexpr int kBufferBytes = kKeys * kStride;
@@ -50,10 +51,10 @@ public:
         const int position = work.start() + tile * Shape::kKeys + threadIdx.x / kSharers;
         if (tile % 32 == 0) {
             const int ahead = (position & -kPieceKeys) + threadIdx.x % 32 * Shape::kKeys;
-            pieces_ = poolRow(call, work, *pageEntry(call, work, ahead), ahead);
+            pages_ = *pageEntry(call, work, ahead);
         }
-        const int piece = __shfl_sync(kAllLanes, pieces_, tile % 32);
-        row_ = position >= work.keys.first && position < work.keys.end ? piece + (position & (kPieceKeys - 1)) : -1;
+        const int page = __shfl_sync(kAllLanes, pages_, tile % 32);
+        offset_ = position >= work.keys.first && position < work.keys.end ? poolOffset(call, work, page, position) : -1;
         copy(call.tensors.keys, buffer);
     }
 
@@ -69,35 +70,50 @@ private:
     static constexpr int kSharers = Shape::kThreads / Shape::kKeys;
 
     __device__ __forceinline__ void copy(const void* pool, int buffer) const {
-        const char* source = static_cast<const char*>(pool) + std::int64_t{max(row_, 0)} * Shape::kRowBytes +
-                             threadIdx.x % kSharers * 16;
+        const char* source = static_cast<const char*>(pool) + (offset_ < 0 ? 0 : offset_) + threadIdx.x % kSharers * 16;
 #pragma unroll
         for (int offset = 0; offset < Shape::kRowBytes; offset += kSharers * 16) {
-            copyChunk(target_ + buffer * Shape::kBufferBytes + offset, source + offset, row_ >= 0);
+            copyChunk(target_ + buffer * Shape::kBufferBytes + offset, source + offset, offset_ >= 0);
         }
         commitCopies();
     }
 
     std::uint32_t target_;
-    int pieces_ = 0;
-    int row_ = -1;  ///< In the pool; -1 gives zeros.
+    int pages_ = 0;
+    std::int64_t offset_ = -1;  ///< In the pool; -1 gives zeros.
 };
 
+template <typename Shape>
 __device__ __forceinline__ void multiplyAdd(float* sums, const std::uint32_t* a, std::uint32_t b0, std::uint32_t b1) {
-    asm("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
-        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
+    if constexpr (Shape::kHalf) {
+        asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+            : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+            : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
+    } else {
+        asm("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+            : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+            : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
+    }
 }
 
-/// Bytes 1 and 3, from e4m3 to bf16: their bits go where bf16 has them, and a product with 2^120 mends the bias.
+/// Widens bytes 1 and 3 from e4m3: their bits go where the wider type has them, and a product with 2^8 (fp16) or
+/// 2^120 (bf16) corrects the exponent's bias.
+template <typename Shape>
 __device__ __forceinline__ std::uint32_t oddBytes(std::uint32_t bytes) {
-    std::uint32_t pair = (bytes & 0x80008000U) | ((bytes >> 4) & 0x07f007f0U);
-    asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(pair) : "r"(0x7b807b80U), "r"(0x80008000U));
+    std::uint32_t pair = bytes & 0x80008000U;
+    if constexpr (Shape::kHalf) {
+        pair |= (bytes >> 1) & 0x3f803f80U;
+        asm("mul.rn.f16x2 %0, %0, %1;" : "+r"(pair) : "r"(0x5c005c00U));
+    } else {
+        pair |= (bytes >> 4) & 0x07f007f0U;
+        asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(pair) : "r"(0x7b807b80U), "r"(0x80008000U));
+    }
     return pair;
 }
 
+template <typename Shape>
 __device__ __forceinline__ std::uint32_t evenBytes(std::uint32_t bytes) {
-    return oddBytes(bytes << 8);
+    return oddBytes<Shape>(bytes << 8);
 }
 
 /// With FP8 keys, each 16 columns are put in the order in which evenBytes and oddBytes give the keys'.
@@ -139,10 +155,11 @@ __device__ __forceinline__ void scoreKeys(const std::uint32_t (&queries)[Shape::
             for (int i = 0; i < 4; i += 2) {
                 float* sums = scores + 8 * piece + 2 * i;
                 if constexpr (Shape::kFp8) {
-                    multiplyAdd(sums, queries + 8 * step, evenBytes(keys[i]), oddBytes(keys[i]));
-                    multiplyAdd(sums, queries + 8 * step + 4, evenBytes(keys[i + 1]), oddBytes(keys[i + 1]));
+                    multiplyAdd<Shape>(sums, queries + 8 * step, evenBytes<Shape>(keys[i]), oddBytes<Shape>(keys[i]));
+                    multiplyAdd<Shape>(sums, queries + 8 * step + 4, evenBytes<Shape>(keys[i + 1]),
+                                       oddBytes<Shape>(keys[i + 1]));
                 } else {
-                    multiplyAdd(sums, queries + 4 * step, keys[i], keys[i + 1]);
+                    multiplyAdd<Shape>(sums, queries + 4 * step, keys[i], keys[i + 1]);
                 }
             }
         }
@@ -166,10 +183,12 @@ __device__ __forceinline__ void addValues(const std::uint32_t (&weights)[Shape::
             for (int i = 0; i < 4; i += 2) {
                 if constexpr (Shape::kFp8) {
                     float* sums = outputs + 16 * step + 4 * i;
-                    multiplyAdd(sums, weights + 4 * piece, evenBytes(values[i]), evenBytes(values[i + 1]));
-                    multiplyAdd(sums + 4, weights + 4 * piece, oddBytes(values[i]), oddBytes(values[i + 1]));
+                    multiplyAdd<Shape>(sums, weights + 4 * piece, evenBytes<Shape>(values[i]),
+                                       evenBytes<Shape>(values[i + 1]));
+                    multiplyAdd<Shape>(sums + 4, weights + 4 * piece, oddBytes<Shape>(values[i]),
+                                       oddBytes<Shape>(values[i + 1]));
                 } else {
-                    multiplyAdd(outputs + 8 * step + 2 * i, weights + 4 * piece, values[i], values[i + 1]);
+                    multiplyAdd<Shape>(outputs + 8 * step + 2 * i, weights + 4 * piece, values[i], values[i + 1]);
                 }
             }
         }
@@ -219,14 +238,18 @@ __global__ void __launch_bounds__(Shape::kThreads, Shape::kSlice <= 64 && Shape:
     releaseNext();
     const int warp = threadIdx.x / 32;
     const int slice = warp % Shape::kSlices;
-    const Item item = itemAt(call, blockIdx.x);
-    const int warpRow = item.firstRow + warp / Shape::kSlices * 16;
-    const int row = warpRow + threadIdx.x % 32 / 4;
-    const bool hasRows = warpRow < call.rows;
+    const Item planned = plannedItem(call, blockIdx.x);
     if (warp == 0) {
-        prefetchCache(call, item);
+        prefetchCache(call, planned);
     }
     awaitPrevious();
+    const Item item = settled(call, planned);
+    if (item.empty(call)) {
+        return;
+    }
+    const int warpRow = item.firstRow + warp / Shape::kSlices * 16;
+    const int row = warpRow + threadIdx.x % 32 / 4;
+    const bool hasRows = warpRow < item.rows(call);
 
     std::uint32_t queries[Shape::kSlice / 4];
     loadQueries<Shape>(call, item, row, slice * Shape::kSlice, queries);
@@ -264,17 +287,18 @@ __global__ void __launch_bounds__(Shape::kThreads, Shape::kSlice <= 64 && Shape:
         const std::uint32_t values = nextSlice();
         if (hasRows) {
             exchange.addOthers(scores);
-            if (softmax.weigh(scores, tile, call.scaleLog2, factors)) {
+            if (softmax.weigh(scores, tile, factors)) {
                 scaleRows(outputs, factors);
             }
             std::uint32_t weights[Shape::kKeys / 4];
-            packWeights(scores, weights);
+            packWeights<Shape::kHalf>(scores, weights);
             addValues<Shape>(weights, values, outputs);
         }
     }
     if (hasRows) {
         softmax.finish(call, item, row, slice == 0, factors);
-        storeRows<Shape::kHeadSize, Shape::kFp8>(call, item, row, slice * Shape::kSlice, outputs, factors);
+        storeRows<Shape::kHeadSize, Shape::kFp8, Shape::kHalf>(call, item, row, slice * Shape::kSlice, outputs,
+                                                               factors);
     }
     awaitCopies<0>();
 }

@@ -2,6 +2,7 @@
 // A block takes one head of one query, and walks its keys a few hundred at a time.
 
 #include <cuda_bf16.h>
+#include <cuda_fp16.h>
 #include <cuda_fp8.h>
 
 #include "kernels/attention/cuda/launch.h"
@@ -17,6 +18,9 @@ __device__ float elementAt(const void* data, AttentionType type, std::int64_t in
     if (type == AttentionType::Float32) {
         return static_cast<const float*>(data)[index];
     }
+    if (type == AttentionType::Float16) {
+        return static_cast<float>(static_cast<const __half*>(data)[index]);
+    }
     return type == AttentionType::Bfloat16 ? static_cast<float>(static_cast<const __nv_bfloat16*>(data)[index])
                                            : static_cast<float>(static_cast<const __nv_fp8_e4m3*>(data)[index]);
 }
@@ -29,9 +33,12 @@ __global__ void __launch_bounds__(kReferenceThreads)
     const int size = problem.headSize;
     const int head = blockIdx.x % problem.queryHeads;
     const int kvHead = head / (problem.queryHeads / problem.kvHeads);
-    const int token = sampledQuery(problem, blockIdx.x / problem.queryHeads, target.count);
-    const int sequence = token / problem.queries;
-    const KeyRange keys = visibleKeys(problem, tensors, sequence, tensors.lengths[sequence], token % problem.queries);
+    const int token = target.rowOf(blockIdx.x / problem.queryHeads);
+    const int sequence = sequenceOfRow(problem, tensors, token);
+    if (const auto [first, count] = queryRowsOf(problem, tensors, sequence); token >= first + count) {
+        return;
+    }
+    const KeyRange keys = keysSeenByRow(problem, tensors, sequence, token);
     const std::int32_t* pages = tensors.pageTable + std::int64_t{sequence} * problem.cache.pagesPerSequence;
     for (int i = thread; i < size; i += kReferenceThreads) {
         query[i] = elementAt(tensors.query, problem.activations, token * tensors.queryStride + head * size + i);
@@ -56,7 +63,7 @@ __global__ void __launch_bounds__(kReferenceThreads)
                 product += __shfl_xor_sync(~0U, product, distance);
             }
             if (thread % 32 == 0) {
-                scores[key] = product * problem.scale * tensors.keyScale;
+                scores[key] = product * problem.scale * tensors.keyScales.of(kvHead);
             }
         }
         __syncthreads();
@@ -82,10 +89,12 @@ __global__ void __launch_bounds__(kReferenceThreads)
     }
 
     for (int i = thread; i < size; i += kReferenceThreads) {
-        const float value = sum == 0 ? 0 : output[i] * tensors.valueScale / sum;
+        const float value = sum == 0 ? 0 : output[i] * tensors.valueScales.of(kvHead) / sum;
         const std::int64_t index = std::int64_t{blockIdx.x} * size + i;
         if (target.type == AttentionType::Float32) {
             static_cast<float*>(target.data)[index] = value;
+        } else if (target.type == AttentionType::Float16) {
+            static_cast<__half*>(target.data)[index] = __float2half(value);
         } else {
             static_cast<__nv_bfloat16*>(target.data)[index] = __float2bfloat16(value);
         }

@@ -19,12 +19,24 @@ __device__ __forceinline__ float power2(float exponent) {
     return result;
 }
 
+/// Two numbers in fp16 or in bf16.
+template <bool kHalf>
+__device__ __forceinline__ std::uint32_t packPair(float low, float high) {
+    if constexpr (kHalf) {
+        std::uint32_t pair;
+        asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+        return pair;
+    } else {
+        return packBf16(low, high);
+    }
+}
+
 /// Each four words are then the A operand for 16 keys.
-template <int kCount>
+template <bool kHalf = false, int kCount>
 __device__ __forceinline__ void packWeights(const float (&weights)[kCount], std::uint32_t (&packed)[kCount / 2]) {
 #pragma unroll
     for (int i = 0; i < kCount / 2; ++i) {
-        packed[i] = packBf16(weights[2 * i], weights[2 * i + 1]);
+        packed[i] = packPair<kHalf>(weights[2 * i], weights[2 * i + 1]);
     }
 }
 
@@ -38,15 +50,18 @@ __device__ __forceinline__ void scaleRows(float (&values)[kCount], const float (
 
 /// The index of a row in the partial results, or -1 for a row past the last.
 __device__ __forceinline__ std::int64_t partialRow(const FlashCall& call, const Item& item, unsigned row) {
-    const int token = item.sequence * call.problem.queries + row / call.group;
+    const int first = call.splits > 1 && !call.packed ? item.sequence * call.problem.queries : item.queries.first;
+    const int token = first + row / call.group;
     const int head = item.kvHead * call.group + row % call.group;
-    return row < call.rows ? item.split * call.outputRows + std::int64_t{token} * call.problem.queryHeads + head : -1;
+    return row < item.rows(call) ? item.split * call.outputRows + std::int64_t{token} * call.problem.queryHeads + head
+                                 : -1;
 }
 
 class Softmax {
 public:
     /// `row` is the upper of the thread's two.
-    __device__ __forceinline__ Softmax(const FlashCall& call, const Work& work, int row) {
+    __device__ __forceinline__ Softmax(const FlashCall& call, const Work& work, int row)
+        : scale_(call.scaleLog2 * call.tensors.keyScales.of(work.kvHead)) {
         const int column = work.start() + threadIdx.x % 4 * 2;
 #pragma unroll
         for (int half = 0; half < 2; ++half) {
@@ -59,7 +74,7 @@ public:
     /// Turns a tile's products into weights. If it returns true, as it does for the whole warp or not at all, what was
     /// summed so far must be multiplied by `factors`. That is rare, as weights may grow to 256 before the top moves.
     template <int kCount>
-    __device__ __forceinline__ bool weigh(float (&scores)[kCount], int tile, float scale, float (&factors)[2]) {
+    __device__ __forceinline__ bool weigh(float (&scores)[kCount], int tile, float (&factors)[2]) {
         mask(scores, tile * 2 * kCount);
         float tops[2];
 #pragma unroll
@@ -71,7 +86,7 @@ public:
                 left = fmaxf(left, scores[i]);
                 right = fmaxf(right, scores[i + 1]);
             }
-            tops[half] = fmaxf(left, right) * scale;
+            tops[half] = fmaxf(left, right) * scale_;
             factors[half] = 1;
         }
         const bool moved = __any_sync(kAllLanes, tops[0] > top_[0] + 8 || tops[1] > top_[1] + 8);
@@ -88,7 +103,7 @@ public:
         }
 #pragma unroll
         for (int i = 0; i < kCount; ++i) {
-            scores[i] = power2(fmaf(scores[i], scale, -top_[i / 2 % 2]));
+            scores[i] = power2(fmaf(scores[i], scale_, -top_[i / 2 % 2]));
             sum_[i / 2 % 2] += scores[i];
         }
         return moved;
@@ -101,8 +116,8 @@ public:
         for (int half = 0; half < 2; ++half) {
             float sum = sum_[half] + __shfl_xor_sync(kAllLanes, sum_[half], 1);
             sum += __shfl_xor_sync(kAllLanes, sum, 2);
-            factors[half] = sum == 0 ? 0 : __fdividef(call.tensors.valueScale, sum);
-            if (call.splits > 1 && records && threadIdx.x % 4 == 0 && row + 8 * half < call.rows) {
+            factors[half] = sum == 0 ? 0 : __fdividef(call.tensors.valueScales.of(item.kvHead), sum);
+            if (call.splits > 1 && records && threadIdx.x % 4 == 0 && row + 8 * half < item.rows(call)) {
                 call.logSums[partialRow(call, item, row + 8 * half)] = top_[half] + __log2f(sum);
             }
         }
@@ -124,23 +139,16 @@ private:
         }
     }
 
+    float scale_;
     int first_[2];  ///< The keys that each row sees, counted from the thread's first column in the first tile.
     int end_[2];
     float top_[2] = {kNoTop, kNoTop};
     float sum_[2] = {0, 0};  ///< Of the thread's own columns.
 };
 
-/// The lower of two lanes `distance` apart gives `second` for the upper's `first`.
-__device__ __forceinline__ void trade(std::uint32_t& first, std::uint32_t& second, int distance) {
-    const bool upper = (threadIdx.x & distance) != 0;
-    const std::uint32_t taken = __shfl_xor_sync(kAllLanes, upper ? first : second, distance);
-    first = upper ? taken : first;
-    second = upper ? second : taken;
-}
-
 /// Stores the outputs, from `column` on, 16 bytes to a thread. With `kEvenOdd`, each 16 columns were accumulated as
 /// their 8 even ones and then their 8 odd ones.
-template <int kHeadSize, bool kEvenOdd = false, int kCount>
+template <int kHeadSize, bool kEvenOdd = false, bool kHalf = false, int kCount>
 __device__ __forceinline__ void storeRows(const FlashCall& call, const Item& item, int row, int column,
                                           const float (&outputs)[kCount], const float (&factors)[2]) {
     const int lane = threadIdx.x % 4;
@@ -155,7 +163,8 @@ __device__ __forceinline__ void storeRows(const FlashCall& call, const Item& ite
 #pragma unroll
             for (int i = 0; i < 4; ++i) {
                 const int low = 16 * block + 2 * half + (kEvenOdd ? i / 2 * 8 + i % 2 : 4 * i);
-                words[i] = packBf16(outputs[low] * factors[half], outputs[low + (kEvenOdd ? 4 : 1)] * factors[half]);
+                words[i] =
+                    packPair<kHalf>(outputs[low] * factors[half], outputs[low + (kEvenOdd ? 4 : 1)] * factors[half]);
             }
             if constexpr (!kEvenOdd) {
                 trade(words[0], words[1], 1);

@@ -18,16 +18,45 @@ struct Item {
     int kvHead;
     int firstRow;
     int split;
+    QueryRows queries;
+
+    __device__ int rows(const FlashCall& call) const { return queries.count * call.group; }
+    __device__ bool empty(const FlashCall& call) const { return firstRow >= rows(call); }
 };
 
-/// Later rows come first: they see the most keys.
-__device__ __forceinline__ Item itemAt(const FlashCall& call, unsigned index) {
-    const unsigned heads = call.problem.batch * call.problem.kvHeads;
+/// Later rows come first: they see the most keys. This reads no memory, and is all there is to an even batch's item.
+__device__ __forceinline__ Item plannedItem(const FlashCall& call, unsigned index) {
+    const unsigned heads = (call.packed ? 1 : call.problem.batch) * call.problem.kvHeads;
     const unsigned tile = index / call.splits;
     const unsigned head = call.headByHead ? tile / call.rowTiles : tile % heads;
     const unsigned fromEnd = call.headByHead ? tile % call.rowTiles : tile / heads;
-    return {static_cast<int>(head / call.problem.kvHeads), static_cast<int>(head % call.problem.kvHeads),
-            static_cast<int>((call.rowTiles - 1 - fromEnd) * call.tileRows), static_cast<int>(index % call.splits)};
+    const auto sequence = static_cast<int>(head / call.problem.kvHeads);
+    return {sequence,
+            static_cast<int>(head % call.problem.kvHeads),
+            static_cast<int>((call.rowTiles - 1 - fromEnd) * call.tileRows),
+            static_cast<int>(index % call.splits),
+            {sequence * call.problem.queries, call.problem.queries}};
+}
+
+/// Of a ragged batch; none if the sequence is another launch's.
+__device__ __forceinline__ QueryRows takenRows(const FlashCall& call, int sequence) {
+    const QueryRows rows = queryRowsOf(call.problem, call.tensors, sequence);
+    return {rows.first, rows.count >= call.leastQueries && rows.count <= call.problem.queries ? rows.count : 0};
+}
+
+/// After awaitPrevious(): finds what a planned item is in a ragged batch.
+__device__ __forceinline__ Item settled(const FlashCall& call, Item item) {
+    if (call.packed) {
+        const auto firstRowOf = [&](int sequence) {
+            return (call.tensors.queryStarts[sequence] * call.group & -call.tileRows) + sequence * call.tileRows;
+        };
+        item.sequence = sequenceHolding(item.firstRow, call.problem.batch, firstRowOf);
+        item.firstRow -= firstRowOf(item.sequence);
+    }
+    if (call.problem.raggedRows > 0) {
+        item.queries = takenRows(call, item.sequence);
+    }
+    return item;
 }
 
 struct Work : Item {
@@ -41,12 +70,13 @@ struct Work : Item {
 };
 
 /// Rows past the last repeat it, and are not stored.
-__device__ __forceinline__ unsigned realRow(const FlashCall& call, int row) {
-    return min(row, call.rows - 1);
+__device__ __forceinline__ unsigned realRow(const FlashCall& call, const Item& item, int row) {
+    return min(row, item.rows(call) - 1);
 }
 
 __device__ __forceinline__ KeyRange keysOfRow(const FlashCall& call, const Work& work, int row) {
-    return visibleKeys(call.problem, call.tensors, work.sequence, work.length, realRow(call, row) / call.group);
+    return visibleKeys(call.problem, call.tensors, work.sequence, work.length, work.queries.count,
+                       realRow(call, work, row) / call.group);
 }
 
 __device__ __forceinline__ Work workOf(const FlashCall& call, const Item& item) {
@@ -69,16 +99,16 @@ __device__ __forceinline__ const std::int32_t* pageEntry(const FlashCall& call, 
     return call.tensors.pageTable + (item.sequence * pages + (position >> call.pageShift) % pages);
 }
 
-/// The index of a key's vector among all those of a pool.
-__device__ __forceinline__ int poolRow(const FlashCall& call, const Item& item, int page, int position) {
-    return ((page * call.problem.kvHeads + item.kvHead) << call.pageShift) +
-           (position & (call.problem.cache.pageSize - 1));
+/// The bytes before a key's vector in a pool.
+__device__ __forceinline__ std::int64_t poolOffset(const FlashCall& call, const Item& item, int page, int position) {
+    return page * call.byteStrides.page + item.kvHead * call.byteStrides.head +
+           (position & (call.problem.cache.pageSize - 1)) * static_cast<int>(call.byteStrides.token);
 }
 
 template <int kHeadSize>
 __device__ __forceinline__ const std::uint16_t* queryRow(const FlashCall& call, const Item& item, int row) {
-    const unsigned real = realRow(call, row);
-    const int token = item.sequence * call.problem.queries + real / call.group;
+    const unsigned real = realRow(call, item, row);
+    const int token = item.queries.first + real / call.group;
     return static_cast<const std::uint16_t*>(call.tensors.query) + token * call.tensors.queryStride +
            (item.kvHead * call.group + real % call.group) * kHeadSize;
 }
@@ -87,7 +117,7 @@ __device__ __forceinline__ const std::uint16_t* queryRow(const FlashCall& call, 
 /// may be out of date, which costs only the gain.
 __device__ __forceinline__ void prefetchCache(const FlashCall& call, const Item& item) {
 #if __CUDA_ARCH__ >= 900
-    if (call.prefetchKeys == 0 || call.problem.mask.imageBlocks) {
+    if (call.prefetchKeys == 0) {
         return;
     }
     const Work work = workOf(call, item);
@@ -96,7 +126,7 @@ __device__ __forceinline__ void prefetchCache(const FlashCall& call, const Item&
     for (int position = work.start() + threadIdx.x % 32 * kPieceKeys; position < end; position += 32 * kPieceKeys) {
         const unsigned page = __ldcg(pageEntry(call, item, position));
         if (page < call.problem.cache.poolPages) {
-            const std::int64_t offset = std::int64_t{poolRow(call, item, page, position)} * rowBytes;
+            const std::int64_t offset = poolOffset(call, item, page, position);
             asm volatile("cp.async.bulk.prefetch.L2.global [%0], %2; cp.async.bulk.prefetch.L2.global [%1], %2;"
                          :
                          : "l"(static_cast<const char*>(call.tensors.keys) + offset),

@@ -12,6 +12,7 @@
 #include "kernels/attention/flash_call.h"
 #include "kernels/attention/gpu.h"
 #include "kernels/attention/mask.h"
+#include "kernels/errors.h"
 
 namespace headcheck::kernels::attention {
 namespace cudnn {
@@ -170,7 +171,7 @@ void runPlan(const Plan& plan, const AttentionProblem& problem, const AttentionT
     const StraightPages pages{straightPagesOf(problem), integers + 2 * counts, integers, integers + counts};
     straighten(problem, tensors, pages, device);
 
-    const float scale = problem.scale * tensors.keyScale;
+    const float scale = problem.scale;
     const float hidden = -std::numeric_limits<float>::infinity();
     const std::int32_t reachAhead = problem.mask.window - 1;
     std::vector<std::int64_t> ids;
@@ -218,7 +219,7 @@ std::vector<std::string> cudnnRefusals(const AttentionProblem& problem, const At
 }
 
 void attendCudnn(const AttentionProblem& problem, const AttentionTensors& tensors, const AttentionDevice& device) {
-    require(tensors.valueScale == 1, "cuDNN takes no scale for the values");
+    require(!tensors.keyScales.data && !tensors.valueScales.data, "cuDNN takes no scales for the cache");
     const std::scoped_lock lock(cudnn::cudnnMutex);
     const auto& known = cudnn::knownPlan(problem, tensors.queryStride, device);
     if (!known.plan) {

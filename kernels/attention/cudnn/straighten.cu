@@ -23,7 +23,7 @@ __global__ void straightenKernel(AttentionProblem problem, AttentionTensors tens
     const int sequence = blockIdx.x;
     const std::int32_t* pages = tensors.pageTable + std::int64_t{sequence} * cache.pagesPerSequence;
     const int length = tensors.lengths[sequence];
-    const int first = visibleKeys(problem, tensors, sequence, length, 0).first;
+    const int first = visibleKeys(problem, tensors, sequence, length, problem.queries, 0).first;
     const int firstPage = first / cache.pageSize;
     const int lastPage = max(length - 1, 0) / cache.pageSize;
     for (int i = blockIdx.y * kStraightenThreads + threadIdx.x; i < straight.pagesPerSequence;

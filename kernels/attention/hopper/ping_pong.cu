@@ -41,6 +41,18 @@ __device__ __forceinline__ int dealtItem(int round) {
     return round * gridDim.x + (round % 2 == 0 ? blockIdx.x : gridDim.x - 1 - blockIdx.x);
 }
 
+__device__ __forceinline__ Item itemOfRound(const FlashCall& call, int round) {
+    return settled(call, plannedItem(call, dealtItem(round)));
+}
+
+/// The first round from `round` on whose item has rows, or else one past the last item.
+__device__ __forceinline__ int busyRound(const FlashCall& call, int round) {
+    while (call.problem.raggedRows > 0 && dealtItem(round) < call.items && itemOfRound(call, round).empty(call)) {
+        ++round;
+    }
+    return __shfl_sync(kAllLanes, round, 0);
+}
+
 template <typename Shape>
 class Player {
 public:
@@ -51,10 +63,13 @@ public:
         if (side_ == 1) {
             endTurn();
         }
-        fetchQueries(call, 0);
+        int round = busyRound(call, 0);
+        fetchQueries(call, round);
 #pragma unroll 1
-        for (int round = 0; dealtItem(round) < call.items; ++round) {
-            attendItem(call, round);
+        while (dealtItem(round) < call.items) {
+            const int next = busyRound(call, round + 1);
+            attendItem(call, round, next);
+            round = next;
         }
         if (side_ == 0) {
             beginTurn();
@@ -66,8 +81,8 @@ private:
     using Weights = std::uint32_t[Shape::kKeys / 4];
     using Outputs = float[Shape::kHeadSize / 2];
 
-    __device__ __forceinline__ void attendItem(const FlashCall& call, int round) {
-        const Work work = workOf(call, itemAt(call, dealtItem(round)));
+    __device__ __forceinline__ void attendItem(const FlashCall& call, int round, int next) {
+        const Work work = workOf(call, itemOfRound(call, round));
         const int row = work.firstRow + side_ * 64 + rowInWarpgroup();
         const int tiles = __shfl_sync(kAllLanes, work.tiles(Shape::kKeys), 0);
         Softmax softmax(call, work, row);
@@ -81,7 +96,7 @@ private:
             startScores(scores);
             endTurn();
             finishScores<0>(scores);
-            softmax.weigh(scores, 0, call.scaleLog2, factors);
+            softmax.weigh(scores, 0, factors);
             packWeights(scores, weights);
 #pragma unroll 1
             for (int tile = 1; tile < tiles; ++tile) {
@@ -90,7 +105,7 @@ private:
                 startOutputs(weights, outputs);
                 endTurn();
                 finishScores<1>(scores);
-                const bool moved = softmax.weigh(scores, tile, call.scaleLog2, factors);
+                const bool moved = softmax.weigh(scores, tile, factors);
                 pin(scores);
                 finishOutputs(outputs);
                 if (moved) {
@@ -99,10 +114,10 @@ private:
                 packWeights(scores, weights);
             }
             startOutputs(weights, outputs);
-            fetchQueries(call, round + 1);
+            fetchQueries(call, next);
             finishOutputs(outputs);
         } else {
-            fetchQueries(call, round + 1);
+            fetchQueries(call, next);
         }
         softmax.finish(call, work, row, true, factors);
         storeRows<Shape::kHeadSize>(call, work, row, 0, outputs, factors);
@@ -115,7 +130,7 @@ private:
     /// A warp writes only the rows that its own products read, and those have ended.
     __device__ __forceinline__ void fetchQueries(const FlashCall& call, int round) const {
         if (dealtItem(round) < call.items) {
-            const Item item = itemAt(call, dealtItem(round));
+            const Item item = itemOfRound(call, round);
             copyQueries<Shape::kHeadSize, 0>(call, item, item.firstRow + side_ * 64, queries());
         }
     }
@@ -203,7 +218,7 @@ __global__ void __launch_bounds__(3 * kWarpgroup, 1)
     }
     __syncthreads();
     if (warp == 2) {
-        prefetchCache(call, itemAt(call, blockIdx.x));
+        prefetchCache(call, plannedItem(call, blockIdx.x));
     }
 
     if (warp < 4) {
@@ -211,7 +226,11 @@ __global__ void __launch_bounds__(3 * kWarpgroup, 1)
         awaitPrevious();
 #pragma unroll 1
         for (int round = 0; warp < 2 && dealtItem(round) < call.items; ++round) {
-            const Work work = workOf(call, itemAt(call, dealtItem(round)));
+            const Item item = itemOfRound(call, round);
+            if (item.empty(call)) {
+                continue;
+            }
+            const Work work = workOf(call, item);
             if (warp == 0) {
                 streamKeys<Shape::kKeys, 1>(call, work, maps, keys, shared + Shape::kKeysAt);
             } else {

@@ -15,16 +15,16 @@ struct Relay {
     static constexpr int kHeadSize = 512;
     static constexpr int kKeys = 64;
     static constexpr int kBlocks = 2;
-    static constexpr int kHeldSteps = 24;     ///< Steps of 16 query columns in registers; the rest is in shared memory.
-    static constexpr int kChunkBytes = 8192;  ///< 64 rows of 64 queries or weights
+    static constexpr int kHeldSteps = 24;    ///< Steps of 16 query columns in registers; the rest is in shared memory.
+    static constexpr int kTileBytes = 8192;  ///< 64 rows of 64 queries or weights
     using CacheRing = Ring<3, kBlocks>;
     using WeightRing = Ring<2>;
 
     static constexpr int kKeysAt = 0;
     static constexpr int kValuesAt = 3 * kSlotBytes;
     static constexpr int kQueriesAt = 6 * kSlotBytes;
-    static constexpr int kWeightsAt = kQueriesAt + (32 - kHeldSteps) / 4 * kChunkBytes;
-    static constexpr int kFactorsAt = kWeightsAt + 2 * kChunkBytes;  ///< 64 for each slot of weights
+    static constexpr int kWeightsAt = kQueriesAt + (32 - kHeldSteps) / 4 * kTileBytes;
+    static constexpr int kFactorsAt = kWeightsAt + 2 * kTileBytes;  ///< 64 for each slot of weights
     static constexpr int kKeyRingAt = kFactorsAt + 2 * 64 * 4;
     static constexpr int kValueRingAt = kKeyRingAt + CacheRing::kBarrierBytes;
     static constexpr int kWeightRingAt = kValueRingAt + CacheRing::kBarrierBytes;
@@ -84,7 +84,7 @@ __device__ __forceinline__ void startScores(std::uint32_t shared, const Relay::C
         if (step < Relay::kHeldSteps) {
             multiply<Operand::Keys>(scores, held + 4 * step, right, step);
         } else {
-            multiply<Operand::Keys>(scores, queries.at(stepBytes(step - Relay::kHeldSteps, Relay::kChunkBytes)), right,
+            multiply<Operand::Keys>(scores, queries.at(stepBytes(step - Relay::kHeldSteps, Relay::kTileBytes)), right,
                                     1);
         }
     }
@@ -131,10 +131,10 @@ __device__ __forceinline__ void makeWeights(const FlashCall& call, const Item& i
         keys.markEmpty();
         keys.advance();
 
-        softmax.weigh(scores, tile, call.scaleLog2, factors);
+        softmax.weigh(scores, tile, factors);
         weights.awaitEmpty();
         giveFactors(shared, weights.slot(), factors);
-        giveWeights(shared + Relay::kWeightsAt + weights.slot() * Relay::kChunkBytes, scores);
+        giveWeights(shared + Relay::kWeightsAt + weights.slot() * Relay::kTileBytes, scores);
     }
     if (tiles > 0) {
         weights.markFull();
@@ -154,7 +154,7 @@ __device__ __forceinline__ void sumValues(const FlashCall& call, const Item& ite
     float outputs[2][64] = {};
     float factors[2];
     const auto startHalf = [&](int half) {
-        const SharedMatrix left(shared + Relay::kWeightsAt + weights.slot() * Relay::kChunkBytes, 1024);
+        const SharedMatrix left(shared + Relay::kWeightsAt + weights.slot() * Relay::kTileBytes, 1024);
         const SharedMatrix right(shared + Relay::kValuesAt + values.slot() * kSlotBytes + side * 8192, 1024, 2048);
         values.awaitFull();
         beginProducts();
@@ -206,7 +206,7 @@ __global__ void __launch_bounds__(4 * kWarpgroup, 1)
     releaseNext();
     const std::uint32_t shared = sharedAddress(relayShared);
     const int warp = warpIndex();
-    const Item item = itemAt(call, blockIdx.x / Relay::kBlocks);
+    const Item planned = plannedItem(call, blockIdx.x / Relay::kBlocks);
     Relay::CacheRing keys(shared + Relay::kKeyRingAt);
     Relay::CacheRing values(shared + Relay::kValueRingAt);
     if (threadIdx.x == 0) {
@@ -219,13 +219,17 @@ __global__ void __launch_bounds__(4 * kWarpgroup, 1)
     __syncthreads();
     meetCluster();
     if (warp == 2 && blockIdx.x % Relay::kBlocks == 0) {
-        prefetchCache(call, item);
+        prefetchCache(call, planned);
+    }
+    awaitPrevious();
+    const Item item = uniform(settled(call, planned));
+    if (item.empty(call)) {
+        return;
     }
 
     // Every thread ends with meetCluster(): a block must stay for as long as the other may signal to it.
     if (warp < 4) {
         shrinkRegisters<24>();
-        awaitPrevious();
         if (warp == 0) {
             streamKeys<Relay::kKeys, 2>(call, workOf(call, item), maps, keys, shared + Relay::kKeysAt);
         } else if (warp == 1) {
@@ -234,12 +238,10 @@ __global__ void __launch_bounds__(4 * kWarpgroup, 1)
         meetCluster();
     } else if (warp < 8) {
         growRegisters<168>();
-        awaitPrevious();
         makeWeights(call, item, shared);
         meetCluster();
     } else {
         growRegisters<160>();
-        awaitPrevious();
         sumValues(call, item, shared, warp / 4 - 2);
         meetCluster();
     }

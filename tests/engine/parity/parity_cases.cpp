@@ -45,11 +45,12 @@ double worstAllowed(kernels::DeviceKind kind) {
     return kind == kernels::DeviceKind::Cpu ? 0.01 : 0.1;
 }
 
-void verifyAsCloseAsBf16(const ErrorTally& errors, const Json& golden, kernels::DeviceKind kind) {
+void verifyAsCloseAsBf16(const ErrorTally& errors, const Json& golden, kernels::DeviceKind kind,
+                         double worstFactor = 1) {
     qInfo("mean %.4f, worst %.4f; PyTorch in bf16: mean %.4f, worst %.4f", errors.mean(), errors.worst,
           golden["bf16_mean"].get<double>(), golden["bf16_worst"].get<double>());
     VERIFY_AT_MOST(errors.mean(), golden["bf16_mean"].get<double>());
-    VERIFY_AT_MOST(errors.worst, worstAllowed(kind));
+    VERIFY_AT_MOST(errors.worst, worstFactor * worstAllowed(kind));
 }
 
 RunRequest goldenRequest(const std::filesystem::path& folder, const Json& golden, kernels::DeviceKind kind) {
@@ -78,12 +79,34 @@ ErrorTally logProbabilityErrors(const SequenceResult& result, const Json& golden
     return errors;
 }
 
+struct DraftRounds {
+    std::vector<int> tokens;
+    std::vector<std::vector<float>> logits;
+    std::vector<std::vector<int>> drafted;
+};
+
+// The golden rounds are the first, one after a whole rejection, and one after seven accepted drafts.
+DraftRounds runGoldenRounds(const RunRequest& request, const Json& run) {
+    const auto tokens = run["tokens"].get<std::vector<int>>();
+    DraftRounds rounds;
+    RunChannel channel;
+    channel.draftLogits = [&](const std::vector<float>& round) { rounds.logits.push_back(round); };
+    channel.editDrafts = [&](int /*sequence*/, int generated, std::span<std::int32_t> drafts) {
+        rounds.drafted.emplace_back(drafts.begin(), drafts.end());
+        std::ranges::fill(drafts, 0);
+        std::copy_n(tokens.begin() + generated, generated == 2 ? 7 : 0, drafts.begin());
+    };
+    rounds.tokens = Engine().run(request, channel).sequences.at(0).tokens;
+    return rounds;
+}
+
 // The products of the fixture's two matrices, stacked, with the vector of tools/fixtures/make_formats.py.
 std::vector<float> probeProducts(WeightLoader& loader, kernels::Device& device, MatrixPart part) {
     MatrixPart second = part;
     part.module = "layers.0.self_attn.k_proj";
     second.module = "layers.0.self_attn.v_proj";
-    const kernels::Weight weight = loader.matrix({part, second});
+    kernels::Weight weight = loader.matrix({part, second});
+    weight.shape.fp8Input = false;
     const Share columns = part.keptColumns();
     std::vector<float> probe;
     for (std::int64_t column = columns.first; column < columns.first + columns.count; ++column) {
@@ -164,18 +187,8 @@ void ParityCases::draftLogitsMatchPyTorch() {
     request.drafter = {.origin = WeightOrigin::Checkpoint,
                        .location = test::modelFixture(QTest::currentDataTag()).string()};
 
-    // The golden rounds are the first, one after a whole rejection, and one after seven accepted drafts.
-    const auto tokens = run["tokens"].get<std::vector<int>>();
-    std::vector<std::vector<float>> logits;
-    std::vector<std::vector<int>> drafted;
-    RunChannel channel;
-    channel.draftLogits = [&](const std::vector<float>& round) { logits.push_back(round); };
-    channel.editDrafts = [&](int /*sequence*/, int generated, std::span<std::int32_t> drafts) {
-        drafted.emplace_back(drafts.begin(), drafts.end());
-        std::ranges::fill(drafts, 0);
-        std::copy_n(tokens.begin() + generated, generated == 2 ? 7 : 0, drafts.begin());
-    };
-    QCOMPARE(Engine().run(request, channel).sequences.at(0).tokens, tokens);
+    const auto [tokens, logits, drafted] = runGoldenRounds(request, run);
+    QCOMPARE(dumpJson(tokens), dumpJson(run["tokens"]));
 
     const std::size_t rows = golden["drafts"][0].size();
     ErrorTally errors;
@@ -190,6 +203,57 @@ void ParityCases::draftLogitsMatchPyTorch() {
         }
     }
     verifyAsCloseAsBf16(errors, golden, kind_);
+}
+
+void ParityCases::assistantLogitsMatchTransformers_data() {
+    QTest::addColumn<QString>("target");
+    QTest::addColumn<int>("ranks");
+    QTest::addColumn<int>("scored");
+    QTest::newRow("whole head") << "gemma4-dense" << 1 << 512;
+    QTest::newRow("whole head on two ranks") << "gemma4-dense" << 2 << 512;
+    QTest::newRow("centroids and shared caches") << "gemma4-e2b" << 1 << 96;
+    QTest::newRow("centroids on two ranks") << "gemma4-e2b" << 2 << 96;
+}
+
+void ParityCases::assistantLogitsMatchTransformers() {
+    QFETCH(QString, target);
+    QFETCH(int, ranks);
+    QFETCH(int, scored);
+    const std::string name = target.toStdString() + "-assistant";
+    const Json run = goldenOf(target.toStdString());
+    const Json golden = goldenOf(name);
+    RunRequest request = goldenRequest(test::modelFixture(target.toStdString()), run, kind_);
+    request.drafter = {.origin = WeightOrigin::Checkpoint, .location = test::modelFixture(name).string()};
+    request.draftTokens = 7;
+    request.ranks = ranks;
+    request.placement = RankPlacement::OneDevice;
+    const auto [tokens, logits, drafted] = runGoldenRounds(request, run);
+    QCOMPARE(dumpJson(tokens), dumpJson(run["tokens"]));
+
+    const double tie = 2 * worstAllowed(kind_);
+    ErrorTally errors;
+    for (int round = 0; round < 3; ++round) {
+        for (int draft = 0; draft < request.draftTokens; ++draft) {
+            const int at = round * request.draftTokens + draft;
+            const auto row = std::span(logits.at(round)).subspan(draft * 512, 512);
+            const Json& values = golden["values"][at];
+            const bool clustersTie = golden["cluster_leads"][at] < tie;
+            QCOMPARE(std::ranges::count(row, -INFINITY), 512 - scored);
+            for (std::size_t rank = 0; rank < values.size(); ++rank) {
+                if (const float logit = row[golden["ids"][at][rank].get<int>()]; !clustersTie || logit != -INFINITY) {
+                    errors.add(logit - values[rank].get<double>());
+                }
+            }
+            // Each draft feeds the next, so after a tie that fell the other way the round has no yardstick.
+            if (drafted.at(round).at(draft) != golden["drafts"][round][draft]) {
+                QVERIFY(clustersTie || values[0].get<double>() - values[1].get<double>() < tie);
+                break;
+            }
+        }
+    }
+    QVERIFY(errors.count >= 8 * 10);
+    // Each pass starts from the state of the one before, so rounding builds up, in transformers' bf16 too.
+    verifyAsCloseAsBf16(errors, golden, kind_, 2);
 }
 
 void ParityCases::weightsMatchTheirLibrary_data() {
@@ -210,7 +274,7 @@ void ParityCases::weightsMatchTheirLibrary() {
     // Whole; from row 8 on; and as two ranks that part within a group.
     const MatrixPart whole{.rows = spec.layers[0].headSize, .columns = spec.hiddenSize};
     const std::vector<float> products = probeProducts(loader, *device, whole);
-    QVERIFY(loader.mainFormat() != kernels::WeightFormat::Bf16);
+    QCOMPARE(loader.mainFormat() == kernels::WeightFormat::Bf16, folder.endsWith("-mixed"));
     const auto share = [&](std::optional<Share> rows, std::optional<Share> columns) {
         return probeProducts(loader, *device, {"", whole.rows, whole.columns, rows, columns});
     };

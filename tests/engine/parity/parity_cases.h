@@ -21,6 +21,8 @@ private slots:
     void aWindowThatIsOffByOneIsNoticed();
     void draftLogitsMatchPyTorch_data();
     void draftLogitsMatchPyTorch();
+    void assistantLogitsMatchTransformers_data();
+    void assistantLogitsMatchTransformers();
     void weightsMatchTheirLibrary_data();
     void weightsMatchTheirLibrary();
     void theDemoWritesWordsAndItsDraftsAreAccepted();

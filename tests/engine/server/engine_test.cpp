@@ -42,7 +42,8 @@ private slots:
         refuses([](RunRequest& request) { request.attention = "portable"; }, Refused,
                 "portable backend refuses target.sliding");
         refuses([](RunRequest& request) { request.ranks = 3; }, Refused, "4 attention heads cannot be split over 3");
-        refuses([](RunRequest& request) { request.drafter = request.target; }, Refused, "not a DFlash drafter's");
+        refuses([](RunRequest& request) { request.drafter = request.target; }, Refused,
+                "neither a DFlash drafter's nor");
     }
 
     void refusesWhatDoesNotFitBeforeLoading() {
@@ -60,7 +61,7 @@ private slots:
     }
 
     void stockDrafterHasThePublishedShape() {
-        const ModelSpec drafter = readModelSpec(stockDrafterConfig(readModelSpec(gemma31bConfig())));
+        const ModelSpec drafter = readModelSpec(stockDflashConfig(readModelSpec(gemma31bConfig())));
         QCOMPARE(drafter.drafter->taps, std::vector({2, 13, 24, 36, 47, 58}));
         QCOMPARE(drafter.layers[0].heads, 64);
         QCOMPARE(drafter.layers[0].kvHeads, 8);
@@ -106,8 +107,7 @@ private slots:
         request.drafter.origin = WeightOrigin::Synthetic;
         const RunResult result = engine_.run(request);
         QVERIFY(!result.acceptance && result.speculation->assumed);
-        QCOMPARE(*result.speculation->speedUp,
-                 3 * *result.timing.decodeMs / (*result.timing.draftMs + *result.timing.verifyMs));
+        QCOMPARE(*result.speculation->speedUp, 3 / result.speculation->breakEvenLength);
     }
 
     void sweepGoesOnPastAPointThatDoesNotFit() {

@@ -1,6 +1,7 @@
 #include "tests/engine/server/run_checks.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <QTemporaryDir>
 #include <algorithm>
@@ -45,6 +46,23 @@ void writeWithNan(const std::string& fixture, const std::filesystem::path& folde
         }
         return std::vector{tensor};
     });
+}
+
+void writeWithExtra(const std::string& fixture, const std::filesystem::path& folder,
+                    std::vector<test::TensorBytes> extra) {
+    writeChanged(fixture, folder, [&](test::TensorBytes tensor) {
+        std::vector<test::TensorBytes> tensors = std::exchange(extra, {});
+        tensors.push_back(std::move(tensor));
+        return tensors;
+    });
+}
+
+test::TensorBytes floatList(const std::string& name, const std::vector<float>& values) {
+    return {name, "F32", {std::ssize(values)}, test::bytesOf(values)};
+}
+
+std::string notesOf(const RunResult& result) {
+    return fmt::to_string(fmt::join(result.info.notes, " "));
 }
 
 /// Random 4-bit weights in place of the fixture's projections.
@@ -146,12 +164,22 @@ void RunChecks::stepsAgreeWithPrefillPastTheRing() {
 }
 
 void RunChecks::sequencesOfABatchAreIndependent() {
-    const std::vector<int> lengths = {150, 1, 37};
-    const RunResult together = run(fixtureRequest("gemma4-dense", "", lengths, 8));
-    for (std::size_t index = 0; index < lengths.size(); ++index) {
-        QCOMPARE(differenceOf(together.sequences[index],
-                              run(fixtureRequest("gemma4-dense", "", {lengths[index]}, 8)).sequences[0]),
-                 "");
+    // Both long prompts outgrow their rings in one chunk, or one is cut between two chunks.
+    for (const auto& [target, chunk] : {std::pair{"gemma4-dense", 600}, {"gemma4-e2b", 250}}) {
+        RunRequest request = fixtureRequest(target, "", {150, 1, 37, 201}, 4);
+        request.prompts[2].images = {{3, 30}};
+        request.prefillChunk = chunk;
+        int passes = 0;
+        const RunResult together = run(request, {.send = [&](const RunEvent& event) {
+                                           const auto* step = std::get_if<StepTime>(&event);
+                                           passes += step != nullptr && step->phase == Phase::Prefill ? 1 : 0;
+                                       }});
+        QCOMPARE(passes, chunk == 600 ? 1 : 2);
+        const std::vector<Prompt> prompts = request.prompts;
+        for (std::size_t index = 0; index < prompts.size(); ++index) {
+            request.prompts = {prompts[index]};
+            QCOMPARE(differenceOf(together.sequences[index], run(request).sequences[0]), "");
+        }
     }
 }
 
@@ -160,6 +188,7 @@ void RunChecks::draftersChangeNothing_data() {
     QTest::addColumn<int>("drafts");
     QTest::newRow("z-lab") << "dflash-zlab" << 15;
     QTest::newRow("speculators") << "dflash-speculators" << 7;
+    QTest::newRow("assistant") << "gemma4-dense-assistant" << 4;
 }
 
 void RunChecks::draftersChangeNothing() {
@@ -170,6 +199,18 @@ void RunChecks::draftersChangeNothing() {
     QCOMPARE(drafted.info.draftTokens, drafts);
     QCOMPARE(differenceOf(drafted.sequences[0], alone.sequences[0]), "");
     QCOMPARE(differenceOf(drafted.sequences[1], alone.sequences[1]), "");
+    QCOMPARE(std::ssize(drafted.drafts.at(0)), drafts);
+    // A drafter gives a sequence the same drafts wherever it stands in the batch.
+    if (device_ == "cpu") {
+        std::vector<std::vector<int>> ofSecond;
+        run(fixtureRequest("gemma4-dense", drafter.toStdString(), {19, 40}, 10),
+            {.editDrafts = [&](int sequence, int, std::span<std::int32_t> proposed) {
+                if (sequence == 1 && ofSecond.size() < drafted.drafts.size()) {
+                    ofSecond.emplace_back(proposed.begin(), proposed.end());
+                }
+            }});
+        QCOMPARE(ofSecond, drafted.drafts);
+    }
 }
 
 void RunChecks::scriptedDraftsChangeNothing() {
@@ -283,6 +324,133 @@ void RunChecks::fp8CacheStaysClose() {
     const double difference =
         std::abs(small.sequences[0].logprobs[0][0].logprob - plain.sequences[0].logprobs[0][0].logprob);
     QVERIFY2(difference > 0 && difference < 0.5, std::to_string(difference).c_str());
+}
+
+void RunChecks::fp8CacheTakesTheCheckpointsScales() {
+    // Keys 65,536 times as large, against queries as much smaller, give the same scores; unscaled, FP8 cannot hold
+    // them.
+    const QTemporaryDir scratch;
+    const auto write = [&](const char* fixture, const char* name, bool scaled) {
+        writeChanged(fixture, scratch.filePath(name).toStdString(), [&](test::TensorBytes tensor) {
+            const bool ofKeys = tensor.name.ends_with("k_norm.weight");
+            for (std::size_t at = 1; at < tensor.bytes.size() && (ofKeys || tensor.name.ends_with("q_norm.weight"));
+                 at += 2) {
+                tensor.bytes[at] = static_cast<char>(tensor.bytes[at] + (ofKeys ? 8 : -8));
+            }
+            std::vector tensors{tensor};
+            if (ofKeys && scaled) {
+                const std::string attention = tensor.name.substr(0, tensor.name.find("k_norm"));
+                const bool twoHeads = attention.find("layers.2") == std::string::npos;
+                tensors.push_back(floatList(attention + "k_scale",
+                                            twoHeads ? std::vector<float>{256, 2048} : std::vector<float>{512}));
+                tensors.push_back(floatList(attention + "v_proj.v_scale", {0.125F}));
+            }
+            return tensors;
+        });
+        return scratch.filePath(name).toStdString();
+    };
+    RunRequest request = fixtureRequest("gemma4-dense", "gemma4-dense-assistant", {70}, 2);
+    request.fp8Cache = request.measure.errors = true;
+    request.placement = RankPlacement::OneDevice;
+    std::vector<float> draftLogits;
+    const RunChannel channel{.draftLogits = [&](const std::vector<float>& logits) {
+        draftLogits = draftLogits.empty() ? logits : draftLogits;
+    }};
+    const auto cacheError = [](const RunResult& result) { return result.errors.at(0).cacheNmse.value(); };
+    const RunResult plain = run(request, channel);
+    const std::vector<float> expected = std::exchange(draftLogits, {});
+    QVERIFY(cacheError(plain) > 1e-4 && cacheError(plain) < 5e-3);
+
+    request.target.location = write("gemma4-dense", "scaled", true);
+    request.drafter.location = write("gemma4-dense-assistant", "assistant", false);
+    for (request.ranks = 1; request.ranks <= 2; ++request.ranks) {
+        const RunResult scaled = run(request, channel);
+        QVERIFY(cacheError(scaled) < 5e-3);
+        QVERIFY(std::abs(scaled.sequences[0].logprobs[0][0].logprob - plain.sequences[0].logprobs[0][0].logprob) <
+                0.15);
+        QVERIFY(std::ranges::equal(std::span(draftLogits).first(512), std::span(expected).first(512),
+                                   [](float found, float wanted) { return std::abs(found - wanted) < 0.3; }));
+        draftLogits.clear();
+    }
+    request.target.location = write("gemma4-dense", "unscaled", false);
+    request.ranks = 1;
+    QVERIFY(cacheError(run(request)) > 0.1);
+}
+
+void RunChecks::suppressedTokensAreNeverWritten() {
+    RunRequest request = fixtureRequest("gemma4-dense", "gemma4-dense-assistant", {20}, 4);
+    const RunResult free = run(request);
+    const QTemporaryDir scratch;
+    for (const auto& [choice, token] :
+         {std::pair{&request.target, free.sequences[0].tokens[0]}, {&request.drafter, free.drafts[0][0]}}) {
+        const std::string original = choice->location;
+        choice->location = scratch.filePath(choice == &request.target ? "target" : "drafter").toStdString();
+        std::filesystem::copy(original, choice->location);
+        writeFileAtomically(choice->location + "/generation_config.json",
+                            dumpJson({{"suppress_tokens", {token, 258883}}}));
+        const RunResult result = run(request);
+        if (choice == &request.target) {
+            QCOMPARE(result.sequences[0].tokens[0], free.sequences[0].logprobs[0][1].id);
+            QCOMPARE(std::ranges::count(result.sequences[0].tokens, token), 0);
+        } else {
+            QCOMPARE(std::ranges::count(result.drafts[0], token), 0);
+        }
+        choice->location = original;
+    }
+}
+
+void RunChecks::skipsNoTensorInSilence() {
+    QCOMPARE(notesOf(run(fixtureRequest("gemma4-dense", "dflash-speculators", {3}, 1))), "");
+    VERIFY_CONTAINS(notesOf(run(fixtureRequest("gemma4-31b", "", {3}, 1))), "vision_tower (");
+
+    const QTemporaryDir scratch;
+    const std::filesystem::path folder = scratch.path().toStdString();
+    writeWithExtra("gemma4-dense", folder / "zeros", {floatList("model.layers.1.mlp.up_proj.bias", {0, 0})});
+    writeWithExtra("gemma4-dense", folder / "bias", {floatList("model.layers.1.mlp.up_proj.bias", {0, 1})});
+    writeWithExtra("dflash-zlab", folder / "drafter", {floatList("candidate_selector.successor_codebook", {1})});
+    RunRequest request = fixtureRequest("gemma4-dense", "", {3}, 1);
+    request.target.location = folder / "bias";
+    VERIFY_CONTAINS(test::errorOf<RunFailure>([&] { run(request); }), "up_proj.bias is not part of the layer");
+    request.target.location = folder / "zeros";
+    QCOMPARE(notesOf(run(request)), "");
+    request.drafter = {WeightOrigin::Checkpoint, folder / "drafter"};
+    VERIFY_CONTAINS(test::errorOf<RunFailure>([&] { run(request); }), "successor_codebook is not part of any drafter");
+}
+
+void RunChecks::refusesDraftersThatItWouldRunWrongly() {
+    const auto refusalOf = [&](const std::string& drafter, const Json& change) {
+        RunRequest request = fixtureRequest("gemma4-dense", drafter, {3}, 1);
+        request.drafter.origin = WeightOrigin::Synthetic;
+        request.drafter.config = readModelConfig(request.drafter.location);
+        request.drafter.config.merge_patch(change);
+        return test::errorOf<RunFailure>([&] { run(request); });
+    };
+    VERIFY_CONTAINS(refusalOf("dflash-zlab", {{"architectures", {"DFlash2DraftModel"}}}), "DFlash2");
+    VERIFY_CONTAINS(refusalOf("dflash-zlab", {{"dflash_config", {{"conv_kernel_size", 2}}}}), "DFlash2");
+    VERIFY_CONTAINS(refusalOf("dflash-zlab", {{"sliding_window", -1}}), "sliding_window");
+    VERIFY_CONTAINS(refusalOf("gemma4-e2b-assistant", Json::object()),
+                    "read 1 KV heads of 256, and the target's have 2");
+    VERIFY_CONTAINS(refusalOf("gemma4-dense-assistant", {{"backbone_hidden_size", 256}}), "hidden size of 256");
+    VERIFY_CONTAINS(refusalOf("gemma4-dense-assistant", {{"use_ordered_embeddings", true}}), "2048 equal clusters");
+}
+
+void RunChecks::pairsEachRoundWithAPlainStep() {
+    RunRequest request = fixtureRequest("gemma4-dense", "", {12}, 8);
+    request.drafter.origin = WeightOrigin::Synthetic;
+    request.stockAssistant = true;
+    std::string order;
+    const RunResult result = run(request, {.send = [&](const RunEvent& event) {
+                                     if (const auto* step = std::get_if<StepTime>(&event)) {
+                                         order += "pDdv"[static_cast<int>(step->phase)];
+                                     }
+                                 }});
+    QCOMPARE(result.info.drafterKind, "assistant");
+    QVERIFY2(order.starts_with("pdvDdvDdvD"), order.c_str());
+    for (const PhaseSpread& spread : result.spreads) {
+        QCOMPARE(spread.samples, std::ranges::count(order, 'D'));
+    }
+    const DraftGain& gain = result.speculation.value();
+    QVERIFY(gain.breakEvenLow <= gain.breakEvenLength && gain.breakEvenLength <= gain.breakEvenHigh);
 }
 
 void RunChecks::measuresEveryKind() {

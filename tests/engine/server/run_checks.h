@@ -38,6 +38,11 @@ private slots:
     void ranksAgree_data();
     void ranksAgree();
     void fp8CacheStaysClose();
+    void fp8CacheTakesTheCheckpointsScales();
+    void suppressedTokensAreNeverWritten();
+    void skipsNoTensorInSilence();
+    void refusesDraftersThatItWouldRunWrongly();
+    void pairsEachRoundWithAPlainStep();
     void measuresEveryKind();
     void extrapolatesASlice();
     void namesTheLayerOfANan();

@@ -3,6 +3,7 @@
 #include <QTemporaryDir>
 
 #include "engine/support/files.h"
+#include "engine/support/json.h"
 #include "tests/support/test.h"
 
 namespace headcheck {
@@ -52,6 +53,22 @@ private slots:
 
         writeFileAtomically(folder / "chat_template.jinja", "<|im_start|>");
         QVERIFY2(!TextFormat(folder).hasChatTurns(), "the vocabulary lacks this family's markers");
+    }
+
+    void startsGemmasPlainTextWithItsToken() {
+        const QTemporaryDir temporary;
+        const std::filesystem::path folder = temporary.path().toStdString();
+        Json tokenizer = readJsonFile(test::dataPath("tokenizers/gemma/tokenizer.json"));
+        writeFileAtomically(folder / "config.json", R"({"model_type": "gemma4"})");
+        for (const Json& frame : {Json(tokenizer["post_processor"]), Json()}) {
+            tokenizer["post_processor"] = frame;
+            writeFileAtomically(folder / "tokenizer.json", dumpJson(tokenizer));
+            const TextFormat text(folder);
+            QCOMPARE(text.plainPrompt("a"), (Ids{2, *text.tokenizer().idOf("a")}));
+        }
+        QCOMPARE(TextFormat(folder).plainPrompt("<bos>a").size(), 2U);
+        writeFileAtomically(folder / "config.json", R"({"model_type": "qwen3"})");
+        QCOMPARE(TextFormat(folder).plainPrompt("a").size(), 1U);
     }
 };
 HEADCHECK_TEST(TextFormatTest)

@@ -6,6 +6,7 @@
 
 #include "engine/support/files.h"
 #include "kernels/devices/devices.h"
+#include "kernels/packing.h"
 #include "tests/support/fixtures/fixtures.h"
 #include "tests/support/test.h"
 
@@ -96,6 +97,53 @@ private slots:
         QVERIFY(!test::errorOf([&] { loader.experts({"layers.0", 3, 1, 2}); }).empty());
     }
 
+    void readsExpertsThatArePackedInOneTensor() {
+        // Each row's nibbles are 9 to 12, which stand for 1 to 4.
+        const std::vector<std::uint32_t> words{0x99999999, 0xaaaaaaaa, 0xbbbbbbbb, 0xcccccccc};
+        const auto source =
+            checkpointOf({{"layers.0.experts.gate_up_proj_packed", "I32", {2, 2, 1}, test::bytesOf(words)},
+                          counting("layers.0.experts.gate_up_proj_scale", {2, 2, 1}, 1)},
+                         R"({"quant_method": "compressed-tensors", "config_groups": {"all": {"weights":
+                                             {"num_bits": 4, "group_size": 32, "symmetric": false}}}})");
+        const kernels::Weight weight = source->load({.parts = {{"layers.0.experts.0.gate_proj", 1, 8},
+                                                               {"layers.0.experts.0.up_proj", 1, 8},
+                                                               {"layers.0.experts.1.gate_proj", 1, 8},
+                                                               {"layers.0.experts.1.up_proj", 1, 8}},
+                                                     .experts = 2},
+                                                    *device_, [](std::size_t) {});
+        QVERIFY(weight.shape.format == Format::Int4);
+        for (int row = 0; row < 4; ++row) {
+            Floats values(128);
+            kernels::unpackRow(weight, row / 2, row % 2, values.data());
+            QCOMPARE(values[7], static_cast<float>((row + 1) * (row + 1)));
+        }
+    }
+
+    void widensEightBitIntegers() {
+        const auto source = checkpointOf(
+            {{"a.weight_packed", "I32", {1, 2}, test::bytesOf<std::uint8_t>({0, 127, 128, 255, 129, 130, 131, 132})},
+             counting("a.weight_scale", {1, 2}, 1)},
+            R"({"quant_method": "compressed-tensors", "config_groups": {"all": {"weights": {"num_bits": 4, "group_size": 4}}}})");
+        QCOMPARE(rowsOf(WeightLoader(*source, *device_).matrix({{"a", 1, 8}})), (Floats{-128, -1, 0, 127, 2, 4, 6, 8}));
+        VERIFY_CONTAINS(source->remarks().at(0), "run as bf16");
+    }
+
+    void roundsInputsOnlyWhereTheCheckpointDeclaresIt() {
+        const std::vector<test::TensorBytes> tensors{{"a.weight", "F8_E4M3", {1, 2}, "88"},
+                                                     counting("a.weight_scale", {1}, 1),
+                                                     counting("a.input_scale", {1}, 3)};
+        const auto shapeWith = [&](const std::string& activations) {
+            return checkpointOf(
+                       tensors,
+                       R"({"quant_method": "compressed-tensors", "config_groups": {"all": {"weights": {"num_bits": 8, "type": "float"}, "input_activations": )" +
+                           activations + "}}}")
+                ->shapeOf({.parts = {{"a", 1, 2}}});
+        };
+        QVERIFY(!shapeWith("null").fp8Input);
+        QVERIFY(shapeWith(R"({"num_bits": 8})").fp8Input);
+        QCOMPARE(shapeWith(R"({"num_bits": 8})").inputScale, 3.0F);
+    }
+
     // None of the libraries behind tests/data/formats writes activation order or gptq_v2.
     void readsGptqInActivationOrder() {
         std::vector<std::int32_t> groups{1, 0, 0, 1, 1, 0, 1, 0};
@@ -131,7 +179,9 @@ private slots:
             survey.matrix({part});
             QCOMPARE(device_->allocatedBytes(), 0U);
             QCOMPARE(WeightLoader(*checkpoint, *device_).matrix({part}).bytes(), survey.bytes());
-            QCOMPARE(WeightLoader(*syntheticWeights(spec), *device_).matrix({part}).bytes(), survey.bytes());
+            if (entry.path().filename() != "auto-round-mixed") {  // Synthetic weights have one width throughout.
+                QCOMPARE(WeightLoader(*syntheticWeights(spec), *device_).matrix({part}).bytes(), survey.bytes());
+            }
         }
     }
 

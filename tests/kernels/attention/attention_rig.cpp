@@ -9,10 +9,12 @@
 #include <numeric>
 #include <random>
 
+#include "kernels/attention/reference.h"
+
 namespace headcheck::kernels {
 namespace {
 
-constexpr float kKeyScale = 0.75F;
+constexpr int kPaddingRows = 3;
 constexpr std::size_t kGuardBytes = 4096;
 
 /// Of each 50 positions, those from 7 to 43 are an image.
@@ -20,13 +22,19 @@ int imageAt(int position) {
     return position % 50 >= 7 && position % 50 <= 43 ? position / 50 : -1;
 }
 
-DataType dataTypeOf(AttentionType type) {
-    return type == AttentionType::Float32 ? DataType::F32 : type == AttentionType::Fp8 ? DataType::Fp8 : DataType::Bf16;
+/// Of keys at the even places, and of values at the odd ones.
+std::vector<float> scalesOf(const AttentionCase& given) {
+    std::vector<float> scales;
+    for (int head = 0; head < given.kvHeads; ++head) {
+        scales.push_back(given.scaled ? 0.75F + 0.125F * static_cast<float>(head % 3) : 1);
+        scales.push_back(given.scaled ? 1.5F - 0.25F * static_cast<float>(head % 4) : 1);
+    }
+    return scales;
 }
 
 std::vector<char> encoded(const std::vector<float>& numbers, AttentionType type) {
     std::vector<char> bytes(numbers.size() * bytesOf(type));
-    fromFloats(numbers.data(), bytes.data(), dataTypeOf(type), std::ssize(numbers));
+    attention::narrowElements(numbers.data(), bytes.data(), type, std::ssize(numbers));
     return bytes;
 }
 
@@ -38,14 +46,16 @@ std::vector<float> randomNumbers(std::size_t count, float deviation, AttentionTy
         state = state * 6364136223846793005U + 1442695040888963407U;
         *next = (static_cast<float>(state >> 48) - 32768) * step;
     }
-    toFloats(encoded(numbers, type).data(), dataTypeOf(type), numbers.data(), std::ssize(numbers));
+    attention::widenElements(encoded(numbers, type).data(), type, numbers.data(), std::ssize(numbers));
     return numbers;
 }
 
 template <typename Element>
 Buffer uploaded(Device& device, const std::vector<Element>& elements) {
     Buffer buffer = device.allocate(elements.size() * sizeof(Element));
-    device.upload(buffer.data(), elements.data(), elements.size() * sizeof(Element));
+    if (!elements.empty()) {
+        device.upload(buffer.data(), elements.data(), elements.size() * sizeof(Element));
+    }
     return buffer;
 }
 
@@ -76,10 +86,12 @@ private:
 }  // namespace
 
 std::string AttentionCase::name() const {
-    return fmt::format("{}/{}x{}, {} queries, lengths {}, {}, window {}{}{}, page {}, {}-byte cache, scores {}",
-                       queryHeads, kvHeads, headSize, queries, fmt::join(lengths, "+"), mask.causal ? "causal" : "open",
-                       mask.window, mask.windowFromFirstQuery ? " from the first" : "",
-                       mask.imageBlocks ? ", images" : "", pageSize, bytesOf(cache), scoreDeviation);
+    return fmt::format(
+        "{}/{}x{}, {} queries ({}), lengths {}, {}, window {}{}{}, page {}, {}-byte cache, scores {}{}{}", queryHeads,
+        kvHeads, headSize, queries, fmt::join(ragged, "+"), fmt::join(lengths, "+"), mask.causal ? "causal" : "open",
+        mask.window, mask.windowFromFirstQuery ? " from the first" : "", mask.images > 0 ? ", images" : "", pageSize,
+        bytesOf(cache), scoreDeviation, interleaved ? ", interleaved" : "",
+        activations == AttentionType::Float16 ? ", fp16" : "");
 }
 
 AttentionRig::AttentionRig(const AttentionCase& given)
@@ -98,28 +110,39 @@ AttentionRig::AttentionRig(const AttentionCase& given)
                 given.mask,
                 {given.cache, given.pageSize, pages, pages * batch},
                 given.activations};
+    if (given.interleaved) {
+        const std::int64_t token = std::int64_t{2} * given.kvHeads * given.headSize;
+        problem_.cache.strides = {given.pageSize * token + 128, std::int64_t{2} * given.headSize, token};
+    }
+    starts_ = {0};
+    for (int sequence = 0; sequence < batch; ++sequence) {
+        starts_.push_back(starts_.back() + (given.ragged.empty() ? given.queries : given.ragged[sequence]));
+    }
+    problem_.raggedRows = given.ragged.empty() ? 0 : starts_.back() + kPaddingRows;
+    problem_.mask.images = given.mask.images > 0 ? maxKeys / 50 + 2 : 0;
     pageTable_.resize(problem_.cache.poolPages);
     std::iota(pageTable_.begin(), pageTable_.end(), 0);
     std::ranges::shuffle(pageTable_, std::mt19937(maxKeys));
 
     std::uint64_t state = maxKeys;
-    queries_ = randomNumbers(batch * given.queries * queryStride_, given.scoreDeviation, given.activations, state);
-    for (int token = 1; token <= batch * given.queries; ++token) {
+    queries_ = randomNumbers(problem_.rows() * queryStride_, given.scoreDeviation, given.activations, state);
+    for (int token = 1; token <= problem_.rows(); ++token) {
         std::fill_n(&queries_[token * queryStride_ - 24], 24, NAN);
     }
     for (const int length : given.lengths) {
         const std::size_t count = static_cast<std::size_t>(length) * given.kvHeads * given.headSize;
         keys_.push_back(randomNumbers(count, 1, given.cache, state));
         values_.push_back(randomNumbers(count, 1, given.cache, state));
-        for (int position = length - given.queries; position < length; ++position) {
-            blockEnds_.push_back(imageAt(position) >= 0 ? position / 50 * 50 + 43 : 0);
+        for (int image = 0; image < problem_.mask.images; ++image) {
+            const bool used = image * 50 < length;
+            images_.insert(images_.end(), {used ? image * 50 + 7 : 0, used ? image * 50 + 43 : 0});
         }
     }
 }
 
 bool AttentionRig::sees(int sequence, int token, int key) const {
     const AttentionMask& mask = case_.mask;
-    const int firstQuery = case_.lengths[sequence] - case_.queries;
+    const int firstQuery = case_.lengths[sequence] - queriesOf(sequence);
     const int position = firstQuery + token;
     if (position < 0) {
         return false;
@@ -129,25 +152,35 @@ bool AttentionRig::sees(int sequence, int token, int key) const {
         return false;
     }
     if (mask.causal) {
-        return key <= position || (mask.imageBlocks && imageAt(position) >= 0 && imageAt(position) == imageAt(key));
+        return key <= position || (mask.images > 0 && imageAt(position) >= 0 && imageAt(position) == imageAt(key));
     }
     return mask.window == 0 || mask.windowFromFirstQuery || key - position < mask.window;
 }
 
-std::vector<char> AttentionRig::pool(const std::vector<std::vector<float>>& sequences) const {
+std::int64_t AttentionRig::valuesOffset() const {
+    const KvLayout& layout = problem_.cache;
+    return case_.interleaved ? case_.headSize
+                             : layout.poolPages * layout.stridesFor(case_.kvHeads, case_.headSize).page;
+}
+
+std::vector<char> AttentionRig::pools() const {
     const KvLayout& layout = problem_.cache;
     const int size = case_.headSize;
-    std::vector<char> bytes(
-        std::size_t{1} * layout.poolPages * layout.pageSize * case_.kvHeads * size * bytesOf(layout.type), '\xff');
+    const std::int64_t elements =
+        layout.poolPages * layout.stridesFor(case_.kvHeads, size).page * (case_.interleaved ? 1 : 2);
+    std::vector<char> bytes(elements * bytesOf(layout.type), '\xff');
     for (int sequence = 0; sequence < problem_.batch; ++sequence) {
         const int length = case_.lengths[sequence];
-        for (int key = 0; key < length; ++key) {
-            const bool live = key >= length - case_.queries || sees(sequence, 0, key);
+        for (int key = 0; key < length && queriesOf(sequence) > 0; ++key) {
+            const bool live = key >= length - queriesOf(sequence) || sees(sequence, 0, key);
             for (int head = 0; live && head < case_.kvHeads; ++head) {
                 const std::int64_t offset =
                     kvOffset(layout, &pageTable_[sequence * layout.pagesPerSequence], key, head, case_.kvHeads, size);
-                fromFloats(&sequences[sequence][(key * case_.kvHeads + head) * size],
-                           &bytes[offset * bytesOf(layout.type)], dataTypeOf(layout.type), size);
+                const int source = (key * case_.kvHeads + head) * size;
+                attention::narrowElements(&keys_[sequence][source], &bytes[offset * bytesOf(layout.type)], layout.type,
+                                          size);
+                attention::narrowElements(&values_[sequence][source],
+                                          &bytes[(valuesOffset() + offset) * bytesOf(layout.type)], layout.type, size);
             }
         }
     }
@@ -160,29 +193,33 @@ AttentionRig::Result AttentionRig::run(Device& device, AttentionBackend backend,
         target.multiprocessors = case_.multiprocessors;
     }
     Result result;
-    result.output.resize(std::size_t{1} * problem_.batch * case_.queries * case_.queryHeads * case_.headSize);
-    std::vector<char> bytes(result.output.size() * bytesOf(case_.activations));
+    const std::size_t rowSize = std::size_t{1} * case_.queryHeads * case_.headSize;
+    result.output.resize(starts_.back() * rowSize);
+    std::vector<char> bytes(problem_.rows() * rowSize * bytesOf(case_.activations));
     std::vector<std::int32_t> shorter = case_.lengths;
-    std::ranges::for_each(shorter, [&](std::int32_t& length) { length -= shortenBy; });
+    std::ranges::for_each(shorter, [&](std::int32_t& length) { length = std::max(length - shortenBy, 0); });
 
     const Buffer queries = uploaded(device, encoded(queries_, case_.activations));
-    const Buffer keys = uploaded(device, pool(keys_));
-    const Buffer values = uploaded(device, pool(values_));
+    const Buffer cache = uploaded(device, pools());
+    const Buffer scales = uploaded(device, scalesOf(case_));
+    const auto* scale = static_cast<const float*>(scales.data());
     const Buffer pageTable = uploaded(device, pageTable_);
     const Buffer lengths = uploaded(device, shorter);
-    const Buffer blockEnds = uploaded(device, blockEnds_);
+    const Buffer starts = uploaded(device, starts_);
+    const Buffer images = uploaded(device, images_);
     const Guarded output(device, bytes.size());
     const Guarded workspace(device, attentionWorkspaceBytes(target));
     const AttentionTensors tensors{.query = queries.data(),
                                    .queryStride = queryStride_,
                                    .output = output.data(),
-                                   .keys = keys.data(),
-                                   .values = values.data(),
-                                   .keyScale = kKeyScale,
-                                   .valueScale = case_.valueScale,
+                                   .keys = cache.data(),
+                                   .values = static_cast<char*>(cache.data()) + valuesOffset() * bytesOf(case_.cache),
+                                   .keyScales = {case_.scaled ? scale : nullptr, 2},
+                                   .valueScales = {case_.scaled ? scale + 1 : nullptr, 2},
                                    .pageTable = static_cast<const std::int32_t*>(pageTable.data()),
                                    .lengths = static_cast<const std::int32_t*>(lengths.data()),
-                                   .blockEnds = static_cast<const std::int32_t*>(blockEnds.data()),
+                                   .queryStarts = static_cast<const std::int32_t*>(starts.data()),
+                                   .images = static_cast<const std::int32_t*>(images.data()),
                                    .workspace = workspace.data()};
     attend(backend, problem_, tensors, target);
     if (shortenBy > 0) {
@@ -193,30 +230,34 @@ AttentionRig::Result AttentionRig::run(Device& device, AttentionBackend backend,
     }
 
     device.download(bytes.data(), output.data(), bytes.size());
-    toFloats(bytes.data(), dataTypeOf(case_.activations), result.output.data(), std::ssize(result.output));
-    result.guardsIntact = output.intact() && workspace.intact();
+    attention::widenElements(bytes.data(), case_.activations, result.output.data(), std::ssize(result.output));
+    result.guardsIntact = output.intact() && workspace.intact() &&
+                          std::all_of(bytes.begin() + std::ssize(result.output) * bytesOf(case_.activations),
+                                      bytes.end(), [](char byte) { return byte == '\xff'; });
     result.reported = attentionError(problem_, tensors, target, 2);
     return result;
 }
 
 std::vector<float> AttentionRig::byDefinition() const {
     const int size = case_.headSize;
+    const std::vector<float> scales = scalesOf(case_);
     std::vector<float> output;
-    for (int row = 0; row < problem_.batch * case_.queries * case_.queryHeads; ++row) {
+    for (int row = 0; row < starts_.back() * case_.queryHeads; ++row) {
         const int head = row % case_.queryHeads;
         const int token = row / case_.queryHeads;
-        const int sequence = token / case_.queries;
+        const auto sequence = static_cast<int>(std::ranges::upper_bound(starts_, token) - starts_.begin() - 1);
+        const int kvHead = head * case_.kvHeads / case_.queryHeads;
         const float* query = &queries_[token * queryStride_ + head * size];
         std::vector<double> sums(size);
         double total = 0;
         for (int key = 0; key < case_.lengths[sequence]; ++key) {
-            if (sees(sequence, token % case_.queries, key)) {
-                const int offset = (key * case_.kvHeads + head * case_.kvHeads / case_.queryHeads) * size;
+            if (sees(sequence, token - starts_[sequence], key)) {
+                const int offset = (key * case_.kvHeads + kvHead) * size;
                 const double product = std::inner_product(query, query + size, &keys_[sequence][offset], 0.0);
-                const double weight = std::exp(product * problem_.scale * kKeyScale);
+                const double weight = std::exp(product * problem_.scale * scales[2 * kvHead]);
                 total += weight;
                 for (int i = 0; i < size; ++i) {
-                    sums[i] += weight * values_[sequence][offset + i] * case_.valueScale;
+                    sums[i] += weight * values_[sequence][offset + i] * scales[2 * kvHead + 1];
                 }
             }
         }

@@ -20,9 +20,12 @@ struct AttentionCase {
     AttentionType cache = AttentionType::Bfloat16;
     AttentionType activations = AttentionType::Bfloat16;
     float scoreDeviation = 2;
-    float valueScale = 1.5;
+    bool scaled = true;       ///< Each KV head has scales of its own.
     int maxKeys = 0;          ///< 0 for the greatest length
     int multiprocessors = 0;  ///< Fewer than the GPU has give each block more work; 0 for all.
+    /// For a ragged batch, each sequence's queries; `queries` is then a bound. Three rows of padding follow them.
+    std::vector<int> ragged;
+    bool interleaved = false;  ///< As vLLM lays its cache out: page, token, head, and then key and value.
 
     std::string name() const;
 };
@@ -35,7 +38,7 @@ public:
 
     struct Result {
         std::vector<float> output;
-        bool guardsIntact = false;  ///< The bytes on both sides of the output and the workspace.
+        bool guardsIntact = false;  ///< The bytes on both sides of the output and the workspace, and the padding rows.
         AttentionError reported;    ///< By attentionError().
     };
 
@@ -47,8 +50,10 @@ public:
     std::vector<float> byDefinition() const;
 
 private:
+    int queriesOf(int sequence) const { return starts_[sequence + 1] - starts_[sequence]; }
     bool sees(int sequence, int token, int key) const;
-    std::vector<char> pool(const std::vector<std::vector<float>>& sequences) const;
+    std::int64_t valuesOffset() const;
+    std::vector<char> pools() const;
 
     AttentionCase case_;
     AttentionProblem problem_;
@@ -57,7 +62,8 @@ private:
     std::vector<std::vector<float>> keys_;  ///< For each sequence, [position][kvHead][headSize], as stored.
     std::vector<std::vector<float>> values_;
     std::vector<std::int32_t> pageTable_;
-    std::vector<std::int32_t> blockEnds_;
+    std::vector<std::int32_t> starts_;
+    std::vector<std::int32_t> images_;
 };
 
 /// The NMSE of the worst row of `width` values, which is infinite if any value is not finite.

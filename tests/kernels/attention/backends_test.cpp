@@ -78,7 +78,7 @@ private slots:
     void splitsOnlyToFillTheGpu() {
         std::vector<char> workspace(attentionWorkspaceBytes(kH100));
         const auto plan = [&](const AttentionProblem& problem) {
-            return attention::planFlashCall(problem, {.workspace = workspace.data()}, kH100, 64, 132);
+            return attention::planFlashCall(problem, {.workspace = workspace.data()}, kH100, 1, 64, 132);
         };
         QCOMPARE(plan(fullLayer(1, 1, 8192)).items, 132);
         QCOMPARE(plan(fullLayer(16, 1, 8192)).items, 128);
@@ -91,6 +91,14 @@ private slots:
                 QVERIFY(call.splits == 1 || bytes <= workspace.size());
             }
         }
+    }
+
+    void packsTheTilesOfAMixedBatch() {
+        AttentionProblem problem = fullLayer(65, 4000, 8192);
+        problem.raggedRows = 4064;
+        const attention::FlashCall call = attention::planFlashCall(problem, {}, kH100, 5, 64, 132);
+        QVERIFY(call.packed);
+        QCOMPARE(call.items, 4 * (4064 * 8 / 64 + 65));
     }
 };
 HEADCHECK_TEST(BackendsTest)

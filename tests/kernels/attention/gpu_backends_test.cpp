@@ -67,6 +67,66 @@ private slots:
         }
     }
 
+    /// As small, in the form that vLLM calls with.
+    void everyKernelOnARaggedBatch() {
+        for (const int size : kHeadSizes) {
+            for (const AttentionType type : {AttentionType::Bfloat16, AttentionType::Float16}) {
+                for (const AttentionType cache : {type, AttentionType::Fp8}) {
+                    compare({.queryHeads = 8,
+                             .headSize = size,
+                             .queries = 70,
+                             .lengths = {300, 70, 0, 211, 140, 9},
+                             .mask = {.window = 150, .images = 1},
+                             .cache = cache,
+                             .activations = type,
+                             .ragged = {1, 70, 0, 8, 9, 2},
+                             .interleaved = true});
+                }
+            }
+        }
+    }
+
+    void mixesPrefillsDraftsAndDecodes() {
+        for (const int size : kHeadSizes) {
+            AttentionCase given{
+                .queryHeads = 16, .headSize = size, .queries = 333, .pageSize = 32, .interleaved = true};
+            for (int sequence = 0; sequence < 41; ++sequence) {
+                given.ragged.push_back(sequence == 17      ? 333
+                                       : sequence % 9 == 0 ? 16
+                                       : sequence % 7 == 0 ? 0
+                                                           : 1 + sequence % 2 * 4);
+                given.lengths.push_back(given.ragged.back() + sequence * 37 % 500);
+            }
+            compare(given);
+            given.multiprocessors = 6;
+            given.mask.window = 100;
+            compare(given);
+            // A short prompt after a long cached prefix has its keys split, as do the decodes beside it.
+            compare({.queryHeads = 16,
+                     .headSize = size,
+                     .queries = 40,
+                     .lengths = {50, 2500, 1900, 3},
+                     .ragged = {1, 40, 1, 1},
+                     .interleaved = true});
+        }
+    }
+
+    void replaysAPaddedGraph() {
+        for (const int size : kHeadSizes) {
+            for (const int rows : {1, 16}) {
+                compare({.queryHeads = 16,
+                         .headSize = size,
+                         .queries = rows,
+                         .lengths = {900, 601, 0, 0},
+                         .mask = {.causal = rows == 1},
+                         .maxKeys = 20'000,
+                         .ragged = {rows, rows, 0, 0},
+                         .interleaved = true},
+                        600);
+            }
+        }
+    }
+
     void decodesUnequalLengths() {
         for (const int size : kHeadSizes) {
             compare({8, 1, size, 1, {1, 0, 17, 2047, 64, 333}, {}, 32});
@@ -111,7 +171,7 @@ private slots:
 
     void opensImageBlocks() {
         for (const int size : kHeadSizes) {
-            compare({4, 2, size, 230, {230, 425}, {.window = 64, .imageBlocks = true}, 16});
+            compare({4, 2, size, 230, {230, 425}, {.window = 64, .images = 1}, 16});
         }
     }
 
@@ -160,7 +220,7 @@ private slots:
                                     AttentionCase{4, 2, 128, 150, {451, 300}, {.window = 100}, 16},
                                     AttentionCase{8, 1, 128, 16, {901, 340}, {.causal = false}, 64},
                                     AttentionCase{8, 1, 128, 16, {901}, {.causal = false, .window = 9}, 64}}) {
-            given.valueScale = 1;
+            given.scaled = false;
             compare(given, 100, {AttentionBackend::Cudnn});
         }
     }

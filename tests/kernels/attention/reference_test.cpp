@@ -16,15 +16,20 @@ private slots:
         const AttentionMask masks[] = {{},
                                        {.window = 1},
                                        {.window = 20},
-                                       {.window = 20, .imageBlocks = true},
-                                       {.imageBlocks = true},
+                                       {.window = 20, .images = 1},
+                                       {.images = 1},
                                        {.causal = false},
                                        {.causal = false, .window = 7},
                                        {.window = 19, .windowFromFirstQuery = true},
                                        {.causal = false, .window = 19, .windowFromFirstQuery = true}};
         for (const AttentionMask& mask : masks) {
-            for (const AttentionType cache : {AttentionType::Float32, AttentionType::Bfloat16, AttentionType::Fp8}) {
-                const AttentionCase given{6, 2, 20, 13, {13, 101, 0, 5, 47}, mask, 16, cache, AttentionType::Float32};
+            for (const AttentionType cache :
+                 {AttentionType::Float32, AttentionType::Bfloat16, AttentionType::Float16, AttentionType::Fp8}) {
+                AttentionCase given{6, 2, 20, 13, {13, 101, 0, 5, 47}, mask, 16, cache, AttentionType::Float32};
+                if (cache != AttentionType::Float32) {
+                    given.ragged = {13, 1, 0, 7, 4};
+                    given.interleaved = cache != AttentionType::Fp8;
+                }
                 const AttentionRig rig(given);
                 const AttentionRig::Result result = rig.run(*cpu_, AttentionBackend::Reference);
                 QVERIFY2(worstRowError(result.output, rig.byDefinition(), 20) < 1e-10, given.name().c_str());
@@ -49,7 +54,8 @@ private slots:
         std::vector<float> output{2, 3};
         const AttentionProblem problem{
             1, 1, 3, 1, 1, 2, 1, {}, {AttentionType::Float32, 16, 1, 1}, AttentionType::Float32};
-        const AttentionTensors tensors{query.data(), 0, output.data(), pool.data(), pool.data(), 1, 1, &page, &length};
+        const AttentionTensors tensors{query.data(), 0,  output.data(), pool.data(), pool.data(),
+                                       {},           {}, &page,         &length};
         QVERIFY(std::abs(attentionError(problem, tensors, {}).nmse - 0.125) < 1e-6);
         QVERIFY(std::abs(attentionError(problem, tensors, {}).maxAbs - 1) < 1e-6);
         output[0] = NAN;

@@ -77,10 +77,38 @@ private slots:
                                  .pageTable = rig.ints({1, 0}).row<int32_t>(),
                                  .keyPool = pools.data,
                                  .valuePool = pools.row<float>(32),
-                                 .valueScale = 0.5});
+                                 .valueScales = {rig.floats({0.5}).row<float>()}});
         VERIFY_CLOSE(queries, {-5, 2, 3, 4, 1, 6, 7, 8});
         VERIFY_CLOSE(pools.sliceRows(19, 1), {-1, 1, 1, 1, 3, -1, 1, 1});
         VERIFY_CLOSE(pools.sliceRows(32 + 19, 1), {2, 2, 2, 2, 2, -2, 2, 2});
+    }
+
+    void aClusteredHeadScoresOnlyTheBestClusters() {
+        Rig rig(*cpu_);
+        const Tensor weight = rig.output(DataType::Bf16, 6, 2);
+        cpu_->write(weight, std::vector<float>{1, 0, 0, 1, 1, 1, 2, 0, 0, 2, 2, 2});
+        const Tensor logits = rig.output(DataType::F32, 1, 6);
+        cpu_->run(
+            ClusteredHead{rig.floats({3, 5}), weight, rig.floats({1, 7, 1}), 2, rig.ints({5, 0, 3, 1, 2, 4}), logits});
+        QCOMPARE(cpu_->readFloats(logits), (std::vector<float>{3, 5, -INFINITY, 6, -INFINITY, 16}));
+        cpu_->run(Suppress{logits, rig.ints({5, 6, -1, 0})});
+        QCOMPARE(cpu_->readFloats(logits), (std::vector<float>{-INFINITY, 5, -INFINITY, 6, -INFINITY, -INFINITY}));
+    }
+
+    void anFp8ProductRoundsItsInput() {
+        Rig rig(*cpu_);
+        const std::vector<uint8_t> identity{toFp8(1), 0, 0, toFp8(1)};
+        const std::vector<float> scales{1, 1};
+        const HostWeight host{
+            .format = WeightFormat::Fp8, .rows = 2, .columns = 2, .data = identity.data(), .scales = scales};
+        Weight weight = cpu_->uploadWeight({&host, 1});
+        weight.shape.fp8Input = true;
+        const Product product{rig.floats({-896, 35}), &weight, rig.output(DataType::F32, 1, 2)};
+        cpu_->run(product);
+        VERIFY_CLOSE(product.output, {-896, 36});
+        weight.shape.inputScale = 1;
+        cpu_->run(product);
+        VERIFY_CLOSE(product.output, {-448, 36});
     }
 
     void expertsAreRenormalizedAndThenScaled() {

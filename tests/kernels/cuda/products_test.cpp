@@ -64,8 +64,47 @@ private slots:
         }
     }
 
+    /// On Hopper: whole tiles, then shared ones whose blocks have one piece or two.
+    void packedTilesMatch_data() { addFormats(); }
+    void packedTilesMatch() {
+        QFETCH(int, format);
+        const FormatCase& kind = formatCases()[format];
+        for (const int rows : {17, 64, 100, 190, 260}) {
+            VERIFY_MATCHES_CPU(product(kind, rows, 520, 2312, false), kTolerance, QString("%1 rows").arg(rows));
+            VERIFY_MATCHES_CPU(product(kind, rows, 400, 1160, true), kTolerance, QString("%1 rows, gated").arg(rows));
+        }
+        VERIFY_MATCHES_CPU(product(kind, 1030, 6000, 1160, false), kTolerance, QString("more tiles than blocks"));
+    }
+
+    void roundsItsInputToFp8() {
+        for (const int capability : {0, 89}) {
+            gpu_->limit(
+                {.capability = capability, .sharedMemoryBytes = capability > 0 ? kAmpere.sharedMemoryBytes : 0});
+            for (const int rows : {1, 16, 17, 33, 128, 150, 301}) {
+                const auto scenario = [&](Rig& rig) {
+                    std::vector<Tensor> outputs;
+                    for (const auto& [width, columns, gated] :
+                         {std::tuple{528, 2320, false}, {400, 1168, true}, {259, 72, false}}) {
+                        Weight* weight = rig.weight(formatCases()[1], gated ? 2 * width : width, columns);
+                        weight->shape.fp8Input = true;
+                        weight->shape.inputScale = rows == 33 ? 0.002F : 0;
+                        const Tensor input = rig.random(DataType::Bf16, rows, columns);
+                        rig.device.run(Fill{input.sliceRows(rows / 2, 1), -0.1F, 0.1F, 1});
+                        outputs.push_back(rig.output(DataType::Bf16, rows, width));
+                        rig.device.run(Product{input, weight, outputs.back(),
+                                               gated ? Activation::GeluTanh : Activation::None, gated});
+                    }
+                    return outputs;
+                };
+                // Leaving the rounding out would be off by 6e-4.
+                VERIFY_MATCHES_CPU(scenario, kTolerance, QString("%1 rows, as %2").arg(rows).arg(capability));
+            }
+        }
+    }
+
     /// Too large for the CPU, so the last rows are streamed for comparison.
     void slabsAgreeWithStreaming() {
+        gpu_->limit({.capability = 80});
         for (const auto& [rows, columns] : {std::pair{200, 1416}, {4100, 8}}) {
             constexpr int kOutputs = 24592;
             Rig rig(*gpu_);
@@ -102,7 +141,7 @@ private slots:
     void expertsMatch_data() { addFormats(); }
     void expertsMatch() {
         QFETCH(int, format);
-        for (const int rows : {1, 5, 17, 301}) {
+        for (const int rows : {1, 5, 17, 70, 301}) {
             gpu_->limit(rows == 5 ? kAmpere : DeviceLimits());
             VERIFY_MATCHES_CPU(mixture(formatCases()[format], rows, 6, 2, 200, 80), kExpertTolerance,
                                QString::number(rows));

@@ -65,12 +65,35 @@ class GpuRowsTest : public GpuFixture {
             .pageTable = rig.ints(table).row<int32_t>(),
             .keyPool = keys.data,
             .valuePool = values.data,
-            .keyScale = 0.5F,
-            .valueScale = 0.003F});
+            .keyScales = {rig.floats({0.5F, 0.25F}).row<float>(), 1},
+            .valueScales = {rig.floats({0.003F}).row<float>()}});
         return {heads, keys, values};
     }
 
 private slots:
+    void clusteredHeadsMatch() {
+        const auto scenario = [](Rig& rig) {
+            constexpr int kTokens = 70 * 37;
+            std::vector<int32_t> order(kTokens);
+            for (int place = 0; place < kTokens; ++place) {
+                order[place] = place * 11 % kTokens;
+            }
+            const ClusteredHead head{rig.random(DataType::Bf16, 3, 264),
+                                     rig.random(DataType::Bf16, kTokens, 264),
+                                     rig.random(DataType::F32, 3, 70),
+                                     9,
+                                     rig.ints(order),
+                                     rig.output(DataType::F32, 3, kTokens)};
+            rig.device.run(head);
+            rig.device.run(Suppress{head.logits, rig.ints({0, 11, 22, 500, 2589, kTokens, -1})});
+            // The comparison takes only finite numbers.
+            std::vector<float> logits = rig.device.readFloats(head.logits);
+            std::ranges::replace(logits, -INFINITY, -1.0F);
+            return std::vector{rig.floats(logits, 3)};
+        };
+        VERIFY_MATCHES_CPU(scenario, 1e-9, QString());
+    }
+
     void normsMatch() {
         for (const auto& size : {std::pair{1, 8}, {3, 5376}, {2, 8200}, {2500, 72}, {135, 4104}}) {
             const auto scenario = [&](Rig& rig) { return normalize(rig, size.first, size.second); };

@@ -91,7 +91,7 @@ Tensor Rig::ints(const std::vector<int32_t>& values, int64_t rows) {
     return tensor;
 }
 
-const Weight* Rig::weight(const FormatCase& kind, int64_t rows, int64_t columns, int64_t experts) {
+Weight* Rig::weight(const FormatCase& kind, int64_t rows, int64_t columns, int64_t experts) {
     const RandomWeight made(kind, experts * rows, columns, ++seed_);
     return &weights_.emplace_back(device.uploadWeight({&made.host, 1}, experts));
 }

@@ -44,7 +44,7 @@ public:
     Tensor normWeight(int64_t columns) { return random(DataType::F32, 1, columns, 0.5, 2); }
     Tensor floats(const std::vector<float>& values, int64_t rows = 1);
     Tensor ints(const std::vector<int32_t>& values, int64_t rows = 1);
-    const Weight* weight(const FormatCase& kind, int64_t rows, int64_t columns, int64_t experts = 1);
+    Weight* weight(const FormatCase& kind, int64_t rows, int64_t columns, int64_t experts = 1);
     bool guardsIntact();
 
     Device& device;

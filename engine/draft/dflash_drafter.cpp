@@ -1,3 +1,8 @@
+// DFlash drafts a whole block in one pass, from a cache of its own that it fills from the target's taps.
+//
+// Rollback needs no work: the block's keys, and those of rejected rows, lie past the sequence's length, where the next
+// block overwrites them.
+
 #include "engine/draft/drafter.h"
 
 namespace headcheck {
@@ -5,8 +10,8 @@ namespace {
 
 constexpr int kDrafterCache = 1;
 
-Decoder::Parts drafterParts(const DrafterModel& model, const TargetModel& target,
-                            std::optional<kernels::AttentionBackend> backend) {
+Decoder::Parts dflashParts(const DrafterModel& model, const TargetModel& target,
+                           std::optional<kernels::AttentionBackend> backend) {
     const DrafterSpec& spec = *model.plan.model.drafter;
     Decoder::Parts parts{.plan = &model.plan,
                          .embedding = target.embedding(),
@@ -31,25 +36,40 @@ Decoder::Parts drafterParts(const DrafterModel& model, const TargetModel& target
     return parts;
 }
 
-}  // namespace
+class DflashDrafter final : public Drafter {
+public:
+    explicit DflashDrafter(const DrafterParts& parts);
 
-Drafter::Drafter(const DrafterModel& model, const TargetModel& target, Workspace& workspace,
-                 const kernels::Sampling& sampling, std::optional<kernels::AttentionBackend> backend)
-    : model_(&model),
-      workspace_(&workspace),
-      sampling_(sampling),
-      decoder_(drafterParts(model, target, backend), workspace),
-      tokenOfColumn_(model.weights.size()) {
-    if (!model.tokenOfColumn.empty()) {
-        workspace.queue({}, [&](int rank, RankMemory& memory) {
+    const Decoder& decoder() const override { return decoder_; }
+    Pass draftPass() const override;
+    void queueContext(const Pass& pass) override;
+    void queueDrafts() override;
+    kernels::Tensor logits() const override { return decoder_.logits(0, draftPass().rows()); }
+
+private:
+    const DrafterModel* model_;
+    Workspace* workspace_;
+    kernels::Sampling sampling_;
+    Decoder decoder_;
+    std::vector<kernels::Tensor> tokenOfColumn_;
+};
+
+DflashDrafter::DflashDrafter(const DrafterParts& parts)
+    : model_(&parts.model),
+      workspace_(&parts.workspace),
+      sampling_(parts.sampling),
+      decoder_(dflashParts(parts.model, parts.target, parts.backend), parts.workspace),
+      tokenOfColumn_(parts.model.weights.size()) {
+    if (!model_->weights.front().tokenOfColumn.empty()) {
+        workspace_->queue({}, [&](int rank, RankMemory& memory) {
             const auto columns = decoder_.logits(rank, 1).columns;
             tokenOfColumn_[rank] = memory.workArena.integers(columns);
-            memory.device.write(tokenOfColumn_[rank], std::span(model.tokenOfColumn).first(columns));
+            memory.device.write(tokenOfColumn_[rank], std::span(model_->weights[rank].tokenOfColumn).first(columns));
         });
     }
 }
 
-Pass Drafter::blockPass() const {
+Pass DflashDrafter::draftPass() const {
     const BatchShape& shape = workspace_->shape();
     const bool anchorDrafts = model_->plan.model.drafter->sampleFromAnchor;
     return {.sequences = shape.sequences,
@@ -57,7 +77,7 @@ Pass Drafter::blockPass() const {
             .maxKeys = shape.capacity};
 }
 
-void Drafter::queueContext(const Pass& pass) {
+void DflashDrafter::queueContext(const Pass& pass) {
     const DecoderPlan& plan = model_->plan;
     workspace_->queue({plan.role, -1, "context"}, [&](int rank, RankMemory& memory) {
         const Activations& all = memory.activations;
@@ -81,9 +101,9 @@ void Drafter::queueContext(const Pass& pass) {
     });
 }
 
-void Drafter::queueDrafts() {
+void DflashDrafter::queueDrafts() {
     const DecoderPlan& plan = model_->plan;
-    const Pass pass = blockPass();
+    const Pass pass = draftPass();
     const int stepRows = workspace_->shape().stepRows;
     const int firstDraftRow = pass.rowsPerSequence - (stepRows - 1);
     workspace_->queue({plan.role, -1, "embed"}, [&](int, RankMemory& memory) {
@@ -110,6 +130,12 @@ void Drafter::queueDrafts() {
             .source = proposed.reshaped(pass.sequences, pass.rowsPerSequence).sliceColumns(firstDraftRow, stepRows - 1),
             .target = memory.activations.tokens.reshaped(pass.sequences, stepRows).sliceColumns(1, stepRows - 1)});
     });
+}
+
+}  // namespace
+
+std::unique_ptr<Drafter> makeDflashDrafter(const DrafterParts& parts) {
+    return std::make_unique<DflashDrafter>(parts);
 }
 
 }  // namespace headcheck

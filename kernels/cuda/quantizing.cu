@@ -1,0 +1,77 @@
+// Rounds a product's input to FP8. A block takes a row: one pass finds its largest value, and a second, from the
+// cache, rounds it.
+
+#include "kernels/cuda/access.cuh"
+#include "kernels/cuda/products.h"
+#include "kernels/formulas.h"
+
+namespace headcheck::kernels::cuda {
+namespace {
+
+__device__ __forceinline__ uint32_t packFp8(float low, float high) {
+#if __CUDA_ARCH__ >= 890
+    uint16_t pair;
+    asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(high), "f"(low));
+    return pair;
+#else
+    return narrowFp8(low) | narrowFp8(high) << 8;
+#endif
+}
+
+__global__ void __launch_bounds__(1024)
+    roundRows(const Tensor input, const Tensor target, float fixedScale, float* scales) {
+    __shared__ float shared[kWarp];
+    releaseNext();
+    awaitPrevious();
+    const int64_t row = gridDim.x - 1 - blockIdx.x;  // The last rows are the likeliest to be in L2 still.
+    const auto* octets = input.row<uint4>(row);
+    const auto count = static_cast<int>(input.columns / 8);
+    uint32_t magnitudes = 0;  // Without their signs, bf16 numbers sort as integers.
+#pragma unroll 4
+    for (int at = threadIdx.x; at < count; at += blockDim.x) {
+        const uint4 pairs = octets[at];
+        for (const uint32_t pair : {pairs.x, pairs.y, pairs.z, pairs.w}) {
+            magnitudes = max(magnitudes, max(pair & 0x7fff0000, pair << 16 & 0x7fff0000));
+        }
+    }
+    const float scale = fp8InputScale(fixedScale, reduceBlock(__uint_as_float(magnitudes), 0.0F, Larger(), shared));
+    const float inverse = 1 / scale;
+    if (threadIdx.x == 0) {
+        scales[row] = scale;
+    }
+#pragma unroll 4
+    for (int at = threadIdx.x; at < count; at += blockDim.x) {
+        const uint4 pairs = octets[at];
+        const auto two = [&](uint32_t pair) { return packFp8(lowBf16(pair) * inverse, highBf16(pair) * inverse); };
+        const uint2 bytes{two(pairs.x) | two(pairs.y) << 16, two(pairs.z) | two(pairs.w) << 16};
+        if (target.type == DataType::Fp8) {
+            target.row<uint2>(row)[at] = bytes;
+            continue;
+        }
+        Octet values;
+        for (int index = 0; index < 8; ++index) {
+            const uint32_t byte = (index < 4 ? bytes.x : bytes.y) >> index % 4 * 8;
+            values[index] = (byte & 0x7f) == 0x7f ? NAN : widenFp8(byte) * scale;
+        }
+        storeOctet(target, row, at * 8, values);
+    }
+}
+
+}  // namespace
+
+RoundedInput roundInput(Context& context, const Product& product, DataType type) {
+    const Tensor& input = product.input;
+    const int64_t stride = roundUp(input.columns, 16);
+    const int64_t scaleBytes = roundUp(input.rows * sizeof(float), 256);
+    auto* memory =
+        static_cast<char*>(context.scratch(Context::Slot::Input, scaleBytes + input.rows * stride * sizeOf(type)));
+    const Tensor target{memory + scaleBytes, type, input.rows, input.columns, stride};
+    auto* scales = reinterpret_cast<float*>(memory);
+    const int64_t octetsEach = input.rows > context.facts().multiprocessors ? 4 : 1;
+    const int64_t threads = std::min<int64_t>(1024, roundUp(ceilDiv(input.columns / 8, octetsEach), kWarp));
+    launch(context, roundRows, {dim3(input.rows), dim3(threads)}, input, target, product.weight->shape.inputScale,
+           scales);
+    return {target, scales};
+}
+
+}  // namespace headcheck::kernels::cuda
