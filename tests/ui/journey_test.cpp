@@ -50,6 +50,9 @@ class JourneyTest : public QObject {
         QVERIFY(driver.lookFor("What went wrong") == nullptr);
         QCOMPARE(engine.run().tokens.size(), 12U);
         VERIFY_CONTAINS(driver.label("State of the run"), "Headcheck's engine, not vLLM");
+        VERIFY_CONTAINS(driver.said("Headline figures"), "tokens a second");
+        QVERIFY(driver.lookFor("Our attention backends") == nullptr);
+        driver.click("Show the details");
         VERIFY_CONTAINS(driver.table("Our attention backends"), "µs: NMSE");
     }
 

@@ -76,7 +76,7 @@ private slots:
         // Seven drafts give 5.22 tokens a round on code, and 3.12 on mixed prompts.
         QCOMPARE(speedUpPlotOf(run).series.at(1).y.at(0), 2.61);
         for (const QString& text : shownTexts(reportOn("vllm serve google/gemma-4-31B-it", {{run}}))) {
-            VERIFY_CONTAINS(text.toStdString(), "1.6×to2.6×");
+            VERIFY_CONTAINS(text.toStdString(), "1.6to2.6×");
             VERIFY_CONTAINS(text.toStdString(), "3.12tokensaroundonmixedprompts(https://");
             QVERIFY(!text.contains("gpu-box"));
         }

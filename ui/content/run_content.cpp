@@ -25,61 +25,95 @@ QString weightsOf(const RunRecord& run) {
     return weights == "synthetic" ? "synthetic" : "real";
 }
 
-// Adds how near the step comes to the device's measured limit.
+QString drafterOf(const RunRecord& run) {
+    return run.result.info.drafterKind == "assistant" ? "assistant" : "DFlash";
+}
+
+// Adds how near the step comes to the device's measured limit. A step that beats it shows that it was none.
 Tiles::Tile withLimit(Tiles::Tile tile, const std::optional<double>& ms, const std::optional<double>& limit) {
-    if (ms && limit && *ms > 0) {
+    if (ms && limit && *limit <= *ms) {
         tile.share = *limit / *ms;
-        tile.detail +=
-            tile.share > 1
-                ? QString("\nfaster than the limit, %1 ms").arg(shortNumber(*limit))
-                : QString("\n%1% of the limit, %2 ms").arg(qRound(100 * tile.share)).arg(shortNumber(*limit));
+        tile.detail += QString("\n%1% of the most this device can do").arg(qRound(100 * tile.share));
     }
     return tile;
 }
 
 // A large model on a CPU takes so long that milliseconds would not fit the tile.
-Tiles::Tile timeTile(const QString& title, const std::vector<std::optional<double>>& times, const QString& per,
-                     const QString& detail) {
-    const bool slow = std::ranges::any_of(times, [](const std::optional<double>& ms) { return ms.value_or(0) >= 1e4; });
-    QStringList figures;
-    for (const std::optional<double>& ms : times) {
-        figures << figureOf(slow && ms ? std::optional(*ms / 1000) : ms);
-    }
-    return {title, figures.join(" + "), (slow ? "s" : "ms") + per, detail};
+Tiles::Tile timeTile(const QString& title, const std::optional<double>& ms, const QString& detail) {
+    const bool slow = ms.value_or(0) >= 1e4;
+    return {title, figureOf(slow ? std::optional(*ms / 1000) : ms), slow ? "s" : "ms", detail};
 }
 
-Tiles::Tile speedUpTile(const RunRecord& run) {
-    Tiles::Tile tile{"Speed-up", "–", "×", run.ended ? "not measured" : "after the run"};
-    if (const auto breakEven = breakEvenOf(run)) {
-        const auto& gain = run.result.speculation;
-        tile.detail = QString("breaks even at %1 a round").arg(shortNumber(*breakEven));
-        if (gain && gain->speedUp) {
-            tile.figure = shortNumber(*gain->speedUp);
-            tile.unit = gain->assumed ? "×, assumed" : "×";
-            tile.tone = gain->assumed ? Tone::Neutral : *gain->speedUp >= 1 ? Tone::Good : Tone::Warning;
-            tile.detail.prepend(QString(gain->assumed ? "if %1 tokens a round\n" : "%1 tokens a round\n")
-                                    .arg(shortNumber(*gain->speedUp * *breakEven)));
-        } else if (!run.realWeights()) {
-            tile = {"Drafting breaks even at", shortNumber(*breakEven), "tokens a round",
-                    "the speed-up needs real weights, or an assumed length"};
-            if (const std::vector<PublishedGain> gains = publishedGains(run.result); !gains.empty()) {
-                const auto [least, most] = std::ranges::minmax(gains, {}, &PublishedGain::speedUp);
-                tile.detail = QString("%1× to %2× the speed\nat published acceptances")
-                                  .arg(least.speedUp, 0, 'f', 1)
-                                  .arg(most.speedUp, 0, 'f', 1);
-            }
+QString pendingOf(const RunRecord& run) {
+    return run.ended ? "not measured" : "waiting for the engine";
+}
+
+Tiles::Tile speedTile(const RunRecord& run, const QString& mark) {
+    const std::optional<double> ms = run.timing().decodeMs;
+    Tiles::Tile tile{(run.drafts() ? "Speed, no drafter" : "Speed") + mark, "–", "tokens a second", pendingOf(run)};
+    if (ms.value_or(0) > 0) {
+        tile.figure = shortNumber(1000.0 * std::max(1, run.result.info.batch) / *ms);
+        tile.detail = shortNumber(*ms) + " ms a step";
+        if (std::ranges::count(run.steps, Phase::Decode, &StepTime::phase) >= 8) {
+            const QString low = figureOf(run.percentile(Phase::Decode, 0.25));
+            const QString high = figureOf(run.percentile(Phase::Decode, 0.75));
+            tile.detail += low == high ? ", steadily" : QString("; typically %1 to %2").arg(low, high);
         }
     }
-    return tile;
+    return withLimit(tile, ms, run.limit(Phase::Decode));
 }
 
-Tiles::Tile errorTile(const RunRecord& run) {
-    if (run.result.errors.empty()) {
-        return {"Attention error", "–", "NMSE", run.ended ? "not measured" : "after the run"};
+Tiles::Tile firstTokenTile(const RunRecord& run, const QString& mark) {
+    const std::optional<double> ms = run.timing().prefillMs;
+    const RunInfo& info = run.result.info;
+    const QString prompts = counted(info.promptTokens, "token") + " of prompt";
+    return withLimit(timeTile("Time to first token" + mark, ms, ms ? "after " + prompts : pendingOf(run)), ms,
+                     run.limit(Phase::Prefill));
+}
+
+Tiles::Tile roundTile(const RunRecord& run, const QString& mark) {
+    const auto sum = [](const std::optional<double>& draft, const std::optional<double>& verify) {
+        return draft && verify ? std::optional(*draft + *verify) : std::nullopt;
+    };
+    const Timing timing = run.timing();
+    const std::optional<double> ms = sum(timing.draftMs, timing.verifyMs);
+    const QString parts = QString("%1 to draft, %2 to verify").arg(figureOf(timing.draftMs), figureOf(timing.verifyMs));
+    return withLimit(timeTile("A round with " + drafterOf(run) + mark, ms, ms ? parts : pendingOf(run)), ms,
+                     sum(run.limit(Phase::Draft), run.limit(Phase::Verify)));
+}
+
+Tiles::Tile gainTile(const RunRecord& run) {
+    Tiles::Tile tile{"The drafter's gain", "–", "×", run.ended ? "not measured" : "after the run"};
+    const std::optional<double> breakEven = breakEvenOf(run);
+    const auto& gain = run.result.speculation;
+    if (!breakEven) {
+        return tile;
     }
-    const KindError& worst = *std::ranges::max_element(run.result.errors, {}, &KindError::nmse);
-    return {"Attention error", shortNumber(worst.nmse), "NMSE",
-            "against fp32\nworst: " + kindTitle(worst.kind).toLower()};
+    if (gain && gain->noisy) {
+        return {tile.title, "Too noisy",  "to tell", "run it again on an idle machine, or with more new tokens",
+                -1,         Tone::Warning};
+    }
+    tile.detail = QString("breaks even at %1 tokens a round").arg(shortNumber(*breakEven));
+    if (gain && gain->speedUp) {
+        const double length = *gain->speedUp * *breakEven;
+        tile.figure = shortNumber(*gain->speedUp);
+        if (gain->breakEvenLow && gain->breakEvenHigh) {
+            tile.unit += QString(" (%1 to %2)")
+                             .arg(length / *gain->breakEvenHigh, 0, 'f', 2)
+                             .arg(length / *gain->breakEvenLow, 0, 'f', 2);
+        }
+        tile.tone = gain->assumed ? Tone::Neutral : *gain->speedUp >= 1 ? Tone::Good : Tone::Warning;
+        tile.detail.prepend(QString(gain->assumed ? "at an assumed %1 tokens a round\n" : "at %1 tokens a round\n")
+                                .arg(shortNumber(length)));
+    } else if (const std::vector<PublishedGain> gains = standInGainsOf(run); !gains.empty()) {
+        const auto [least, most] = std::ranges::minmax(gains, {}, &PublishedGain::speedUp);
+        tile.figure = QString("%1 to %2").arg(least.speedUp, 0, 'f', 1).arg(most.speedUp, 0, 'f', 1);
+        tile.detail.prepend("at published acceptances\n");
+    } else if (!run.realWeights()) {
+        tile = {"Drafting breaks even at", shortNumber(*breakEven), "tokens a round",
+                "the gain needs real weights, or an assumed length"};
+    }
+    return tile;
 }
 
 }  // namespace
@@ -93,7 +127,8 @@ QString shortDeviceName(const std::string& device) {
 }
 
 QString titleOf(const RunRecord& run) {
-    return QStringList{shortTime(run.date), shortModelName(run.model.toStdString()), deviceOf(run)}.join(" · ");
+    const QString model = shortModelName(run.model.toStdString()) + (run.drafts() ? " + " + drafterOf(run) : "");
+    return QStringList{shortTime(run.date), model, deviceOf(run)}.join(" · ");
 }
 
 QString provenanceOf(const RunRecord& run) {
@@ -135,34 +170,19 @@ QString shortProvenanceOf(const RunRecord& run) {
 }
 
 Tiles tilesOf(const RunRecord& run) {
-    const Timing timing = run.timing();
-    const RunInfo& info = run.result.info;
-    const QString mark = info.extrapolated ? ", extrapolated" : "";
-    const QString pending = run.ended ? "not measured" : "waiting for the engine";
-    const auto p99 = [&](Phase phase) { return figureOf(run.percentile(phase, 0.99)); };
-    QString prompt = counted(info.promptTokens, "token");
-    if (timing.prefillMs && *timing.prefillMs > 0) {
-        prompt += QString(", %1 a second").arg(shortNumber(info.promptTokens * 1000 / *timing.prefillMs));
-    }
+    const QString mark = run.result.info.extrapolated ? ", extrapolated" : "";
     Tiles row;
-    row.tiles.push_back(withLimit(timeTile("Prefill" + mark, {timing.prefillMs}, {}, prompt), timing.prefillMs,
-                                  run.limit(Phase::Prefill)));
-    row.tiles.push_back(withLimit(timeTile("Decode" + mark, {timing.decodeMs}, info.batch > 1 ? " / step" : " / token",
-                                           timing.decodeMs ? "median; p99 " + p99(Phase::Decode) + " ms" : pending),
-                                  timing.decodeMs, run.limit(Phase::Decode)));
-    if (!run.drafts()) {
-        row.tiles.push_back(errorTile(run));
-        return row;
+    row.tiles = {speedTile(run, mark), firstTokenTile(run, mark)};
+    if (run.drafts()) {
+        row.tiles.insert(row.tiles.end(), {gainTile(run), roundTile(run, mark)});
     }
-    const auto sum = [](const std::optional<double>& draft, const std::optional<double>& verify) {
-        return draft && verify ? std::optional(*draft + *verify) : std::nullopt;
-    };
-    row.tiles.push_back(withLimit(
-        timeTile(
-            "Draft + verify" + mark, {timing.draftMs, timing.verifyMs}, {},
-            timing.verifyMs ? QString("medians; p99 %1 + %2 ms").arg(p99(Phase::Draft), p99(Phase::Verify)) : pending),
-        sum(timing.draftMs, timing.verifyMs), sum(run.limit(Phase::Draft), run.limit(Phase::Verify))));
-    row.tiles.push_back(speedUpTile(run));
+    // The size of the error is a detail, until it makes the result wrong.
+    const auto worst = std::ranges::max_element(run.result.errors, {}, &KindError::nmse);
+    if (worst != run.result.errors.end() && worst->nmse > kErrorTolerance) {
+        row.tiles.push_back({"Attention", "Wrong", "",
+                             QString("%1: NMSE %2 against fp32").arg(kindTitle(worst->kind), shortNumber(worst->nmse)),
+                             -1, Tone::Bad});
+    }
     return row;
 }
 
@@ -207,7 +227,8 @@ QStringList remarksOn(const RunRecord& run) {
                          .arg(shortNumber(gain.meanLength), qtText(gain.workload), qtText(gain.source));
     }
     if (!published.isEmpty()) {
-        remarks << "Published for z-lab's Gemma-4 drafters: " + published.join(", and ") + ".";
+        remarks << "Published for " + qtText(publishedDrafters(run.result.info)) + ": " + published.join(", and ") +
+                       ".";
     }
     return remarks;
 }

@@ -106,10 +106,17 @@ PlotData errorPlotOf(const RunRecord& run) {
         }
         addUnlessEmpty(plot, std::move(series));
     }
-    if (plot.empty() && exact) {
-        plot.emptyReason = "None: the run's attention gave the very numbers of the fp32 reference.";
+    Series cache{"Added by the FP8 cache", Series::Shape::Point, 4};
+    for (const KindError& error : run.result.errors) {
+        if (error.cacheNmse.value_or(0) > 0) {
+            cache.add(placeOfKind(error.kind), *error.cacheNmse);
+        }
     }
-    plot.guides.push_back({"tolerance " + shortNumber(kErrorTolerance).remove(".0"), kErrorTolerance});
+    addUnlessEmpty(plot, std::move(cache));
+    if (plot.empty() && exact) {
+        plot.emptyReason = "No error: this run's attention was computed in fp32.";
+    }
+    plot.guides.push_back({"tolerance of a kernel " + shortNumber(kErrorTolerance).remove(".0"), kErrorTolerance});
     return plot;
 }
 

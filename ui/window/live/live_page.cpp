@@ -71,26 +71,29 @@ Card* LivePage::makeWelcome() {
     title->setFont(textFont(16, QFont::DemiBold));
     welcomeText_->setAlignment(Qt::AlignHCenter);
     welcomeText_->setFixedWidth(600);
-    QPushButton* own = makeButton("Run this set-up", ButtonLook::Primary);
-    QPushButton* demo = makeButton("Run the demo model");
-    demo->setToolTip("A small Gemma-4 with a trained DFlash drafter: real text and real acceptance on any machine");
     QHBoxLayout* text = makeRow(nullptr, 0);
     text->addWidget(welcomeText_);
     QHBoxLayout* buttons = makeRow(nullptr, 8, {0, 6, 0, 0});
     buttons->addStretch();
-    buttons->addWidget(own);
-    buttons->addWidget(demo);
+    for (const ButtonLook look : {ButtonLook::Primary, ButtonLook::Plain}) {
+        for (const bool demo : {false, true}) {
+            QPushButton* button = makeButton(demo ? "Run the demo model" : "Run this set-up", look);
+            button->setToolTip(demo ? "A small Gemma-4 with a trained DFlash drafter: real text and real acceptance"
+                                    : "");
+            buttons->addWidget(button);
+            (demo == (look == ButtonLook::Primary) ? withoutGpu_ : withGpu_) << button;
+            connect(button, &QPushButton::clicked, this, [this, demo] {
+                bar_->chooseDemo(demo);
+                run();
+            });
+        }
+    }
     buttons->addStretch();
     card->body()->addStretch();
     card->body()->addWidget(title, 0, Qt::AlignHCenter);
     card->body()->addLayout(text);
     card->body()->addLayout(buttons);
     card->body()->addStretch();
-    connect(own, &QPushButton::clicked, this, [this] { run(); });
-    connect(demo, &QPushButton::clicked, this, [this] {
-        bar_->chooseDemo();
-        run();
-    });
     return card;
 }
 
@@ -123,9 +126,13 @@ void LivePage::showCheck(const Check& check) {
     bound_->setDrawing(bound);
     bound_->setVisible(!here && !bound.tiles.empty());
     QString text =
-        "Headcheck's own engine runs prefill, decode and DFlash steps, even where vLLM refuses.\n"
+        "Headcheck's own engine runs prefill, decode and drafting, even where vLLM refuses.\n"
         "Without the weights, it makes synthetic ones of the true shapes.";
-    if (engine_.hello() && !engine_.hello()->cudaProblem.empty()) {
+    const bool gpu = !engine_.hello() || engine_.hello()->cudaProblem.empty();
+    for (QPushButton* button : withGpu_ + withoutGpu_) {
+        button->setVisible(withGpu_.contains(button) == gpu);
+    }
+    if (!gpu) {
         text += "\nIt finds no GPU, so it uses the CPU, and times one layer of each kind of a large model.";
         welcomeText_->setToolTip(plainToolTip(qtText(engine_.hello()->cudaProblem)));
     }

@@ -36,6 +36,9 @@ private:
     Canvas* bound_;
     TroubleCard* trouble_;
     QLabel* welcomeText_;
+    /// The welcome's buttons. The main one runs the set-up on a GPU, and the demo on a CPU.
+    QList<QPushButton*> withGpu_;
+    QList<QPushButton*> withoutGpu_;
     Card* welcome_;
     QScrollArea* scroll_;
     std::optional<SweepAxis> lastSweep_;

@@ -77,9 +77,13 @@ RunBar::RunBar(EngineLink& engine)
         emit hostChosen(host);
         showChoices(chosenWeights_.startsWith('-') ? chosenWeights_ : kOwnWeights);
     });
-    for (const auto news : {&EngineLink::greeted, &EngineLink::modelsListed}) {
-        connect(&engine, news, this, [this] { showChoices(chosenWeights_); });
-    }
+    // Without a GPU, only the demo ends in seconds.
+    connect(&engine, &EngineLink::greeted, this, [this] {
+        showChoices(weightsChosen_                         ? chosenWeights_
+                    : engine_.hello()->cudaProblem.empty() ? kOwnWeights
+                                                           : kDemoWeights);
+    });
+    connect(&engine, &EngineLink::modelsListed, this, [this] { showChoices(chosenWeights_); });
 }
 
 QMenu* RunBar::makeSweepMenu() {
@@ -102,6 +106,7 @@ RunRequest RunBar::request(const Deployment& deployment) const {
         request.drafter.origin = WeightOrigin::Demo;
     } else if (!chosenWeights_.startsWith('-')) {
         request.target = {WeightOrigin::Checkpoint, chosenWeights_.toStdString()};
+        request.cacheAsDeclared = true;
     } else {
         request = requestFor(deployment);
         real = chosenWeights_ == kOwnWeights && (request.target.location.starts_with('/') ||
@@ -136,8 +141,9 @@ QString RunBar::modelName(const Deployment& deployment) const {
                                             : weights_->currentText();
 }
 
-void RunBar::chooseDemo() {
-    showChoices(kDemoWeights);
+void RunBar::chooseDemo(bool demo) {
+    weightsChosen_ = true;
+    showChoices(demo ? kDemoWeights : chosenWeights_ == kDemoWeights ? kOwnWeights : chosenWeights_);
 }
 
 void RunBar::showState(const QString& idle) {
@@ -200,6 +206,7 @@ void RunBar::showChoices(const QString& weights) {
 }
 
 void RunBar::chooseWeights() {
+    weightsChosen_ = true;
     QString chosen = weights_->value();
     if (chosen == kPickWeights && engine_.host().isEmpty()) {
         chosen = QFileDialog::getExistingDirectory(this, "Choose a checkpoint folder");

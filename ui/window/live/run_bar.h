@@ -22,7 +22,8 @@ public:
     QString modelName(const Deployment& deployment) const;
 
     QString deviceName() const { return device_->currentText(); }
-    void chooseDemo();
+    /// The demo model, or else the set-up's.
+    void chooseDemo(bool demo);
     void chooseSlice() { options_->setSliced(true); }
     /// `idle` is shown while nothing runs.
     void showState(const QString& idle);
@@ -52,6 +53,7 @@ private:
     QProgressBar* progress_;
     QPushButton* unload_;
     QString chosenWeights_ = "-own";
+    bool weightsChosen_ = false;  ///< By the user.
 };
 
 }  // namespace headcheck::ui

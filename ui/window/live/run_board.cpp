@@ -12,6 +12,10 @@ namespace headcheck::ui {
 namespace {
 
 constexpr int kCardHeight = 218;
+constexpr const char* kGlossary =
+    "Our backends: how long each of our attention kernels takes on this run's tensors.\n"
+    "Numerical error: the squared distance from attention in fp32, over the squared values (NMSE). Lower is better.\n"
+    "Time by layer: where one step spends its time.";
 
 }  // namespace
 
@@ -30,6 +34,9 @@ RunBoard::RunBoard(QWidget* kernels)
       output_(new Card("Output")),
       backends_(new Card("Our backends")),
       notes_(new Card),
+      details_(new Card),
+      detailsSwitch_(makeButton({})),
+      glossary_(makeParagraph(kGlossary, TextLook::Muted)),
       latencyPhase_(new PhaseChoice(*latency_, "Phase of the latency plot")),
       backendPhase_(new PhaseChoice(*backends_, "Phase of the backends")),
       layerPhase_(new PhaseChoice(*layers_, "Phase of the time by layer")),
@@ -60,12 +67,18 @@ RunBoard::RunBoard(QWidget* kernels)
     backendReason_->hide();
     layers_->body()->addWidget(operations_);
     notes_->body()->addWidget(noteText_);
+    detailsSwitch_->setCheckable(true);
+    QHBoxLayout* offer = makeRow(nullptr, 12);
+    offer->addWidget(detailsSwitch_);
+    offer->addWidget(makeLabel("Attention kernels, numerical error and time by layer", TextLook::Muted), 1);
+    details_->body()->addLayout(offer);
+    details_->body()->addWidget(glossary_);
     for (QWidget* card :
          std::initializer_list<QWidget*>{caption_, kernels_, tiles_, latency_, acceptance_, output_, backends_,
-                                         speedUp_, errors_, layers_, sweepSteps_, sweepPrefill_, notes_}) {
+                                         speedUp_, errors_, layers_, sweepSteps_, sweepPrefill_, notes_, details_}) {
         card->setParent(this);
         card->hide();
-        if (card != tiles_ && card != notes_ && card != caption_) {
+        if (card != tiles_ && card != notes_ && card != caption_ && card != details_) {
             card->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
         }
     }
@@ -73,45 +86,59 @@ RunBoard::RunBoard(QWidget* kernels)
         connect(choice, &QComboBox::activated, this, &RunBoard::showRun);
     }
     connect(backendGrid_, &GridView::cellSelected, this, &RunBoard::showRun);
+    connect(detailsSwitch_, &QPushButton::toggled, this, &RunBoard::showCards);
 }
 
 void RunBoard::showRuns(const RunRecord* run, const RunRecord* sweep) {
     run_ = run != nullptr ? std::optional(*run) : std::nullopt;
-    QList<QWidget*> cards;
-    if (run != nullptr) {
+    sweep_ = sweep != nullptr ? std::optional(*sweep) : std::nullopt;
+    if (run_) {
         showRun();
-        const RunInfo& info = run->result.info;
+    }
+    if (sweep_) {
+        sweepSteps_->setData(sweepPlotOf(*sweep_, false));
+        sweepPrefill_->setData(sweepPlotOf(*sweep_, true));
+    }
+    showCards();
+}
+
+void RunBoard::showCards() {
+    const bool detailed = detailsSwitch_->isChecked();
+    detailsSwitch_->setText(detailed ? "Hide the details" : "Show the details");
+    glossary_->setVisible(detailed);
+    const bool sweepLeads = sweep_ && (!run_ || sweep_->date >= run_->date);
+    QList<QWidget*> cards;
+    if (run_) {
+        const RunInfo& info = run_->result.info;
         const bool writes = info.weights != "synthetic" && !info.extrapolated && !info.attentionOnly;
         // The line under the controls describes the newest run, which may be a sweep.
-        caption_->setLine(captionOf(*run));
-        const std::pair<QWidget*, bool> offers[] = {{caption_, sweep != nullptr && sweep->date >= run->date},
+        caption_->setLine(captionOf(*run_));
+        const std::pair<QWidget*, bool> offers[] = {{caption_, sweepLeads},
                                                     {tiles_, true},
                                                     {latency_, true},
                                                     {output_, writes},
-                                                    {speedUp_, !writes && run->drafts()},
-                                                    {backends_, true},
-                                                    {errors_, true},
-                                                    {kernels_, true},
-                                                    {acceptance_, writes && run->drafts() && run->realWeights()},
-                                                    {speedUp_, writes && run->drafts()},
-                                                    {layers_, true},
-                                                    {notes_, !noteText_->text().isEmpty()}};
+                                                    {acceptance_, writes && run_->drafts() && run_->realWeights()},
+                                                    {speedUp_, run_->drafts()},
+                                                    {notes_, !noteText_->text().isEmpty()},
+                                                    {details_, true},
+                                                    {backends_, detailed},
+                                                    {errors_, detailed},
+                                                    {kernels_, detailed},
+                                                    {layers_, detailed}};
         for (const auto& [card, applies] : offers) {
             if (applies) {
                 cards << card;
             }
         }
     }
-    if (sweep != nullptr) {
-        sweepSteps_->setData(sweepPlotOf(*sweep, false));
-        sweepPrefill_->setData(sweepPlotOf(*sweep, true));
+    if (sweep_) {
         QList<QWidget*> plots{sweepSteps_};
-        if (sweep->sweepAxis != SweepAxis::DraftLength) {
+        if (sweep_->sweepAxis != SweepAxis::DraftLength) {
             plots << sweepPrefill_;
         }
-        cards = run == nullptr || sweep->date >= run->date ? plots + cards : cards + plots;
+        cards = sweepLeads ? plots + cards : cards + plots;
     }
-    if (run == nullptr) {
+    if (!run_) {
         cards << kernels_;
     }
     arrange(cards);
@@ -204,11 +231,11 @@ void RunBoard::arrange(const QList<QWidget*>& cards) {
     }
     const auto wide = [this](const QWidget* card) {
         return card == nullptr || card == tiles_ || card == layers_ || card == notes_ || card == caption_ ||
-               card == kernels_;
+               card == kernels_ || card == details_;
     };
     for (int index = 0, row = 0; index < cards.size(); ++index, ++row) {
         QWidget* card = cards[index];
-        const bool alone = wide(card) || wide(cards.value(index + 1)) || cards.value(index + 1) == backends_;
+        const bool alone = wide(card) || wide(cards.value(index + 1));
         const int span = alone ? 3 : card == backends_ ? 2 : 1;
         layout_->addWidget(card, row, 0, 1, span);
         if (!alone) {

@@ -10,7 +10,8 @@
 
 namespace headcheck::ui {
 
-/// The figures of one run and of one sweep, as they arrive. It shows only the cards that apply to them.
+/// The figures of one run and of one sweep, as they arrive. It shows only the cards that apply to them, and
+/// those about kernels on request.
 class RunBoard : public QWidget {
 public:
     /// `kernels` gets its place under our own backends.
@@ -21,11 +22,13 @@ public:
 
 private:
     void showRun();
+    void showCards();
     void showText();
     void showProfile();
     void arrange(const QList<QWidget*>& cards);
 
     std::optional<RunRecord> run_;
+    std::optional<RunRecord> sweep_;
     QGridLayout* layout_;
     QList<QWidget*> arranged_;
     QWidget* kernels_;
@@ -41,6 +44,9 @@ private:
     Card* output_;
     Card* backends_;
     Card* notes_;
+    Card* details_;
+    QPushButton* detailsSwitch_;
+    QLabel* glossary_;
     PhaseChoice* latencyPhase_;
     PhaseChoice* backendPhase_;
     PhaseChoice* layerPhase_;

@@ -28,7 +28,10 @@ QCheckBox* addSwitch(QFormLayout& form, const QString& name) {
 
 }  // namespace
 
-RunOptions::RunOptions(QWidget* parent) : QFrame(parent, Qt::Popup), attention_(new Combo("Our attention backend")) {
+RunOptions::RunOptions(QWidget* parent)
+    : QFrame(parent, Qt::Popup),
+      attention_(new Combo("Our attention backend")),
+      drafter_(new Combo("Drafter of the run")) {
     setAccessibleName("Options of a run");
     setProperty("look", "popup");
     auto* form = new QFormLayout(this);
@@ -47,8 +50,13 @@ RunOptions::RunOptions(QWidget* parent) : QFrame(parent, Qt::Popup), attention_(
     }
     attention_->setEntries(backends, "auto");
     form->addRow(makeLabel("Our attention backend", TextLook::Muted), attention_);
-    drafter_ = addSwitch(*form, "Run the drafter");
-    drafter_->setChecked(true);
+    drafter_->setEntries({{"The model's own", "own"},
+                          {"None", "none"},
+                          {"DFlash, synthetic", "dflash"},
+                          {"Gemma's assistant, synthetic", "assistant"}},
+                         "own");
+    drafter_->setToolTip("Run one drafter and then the other, and Compare sets the two runs side by side.");
+    form->addRow(makeLabel("Drafter", TextLook::Muted), drafter_);
     asGpu_ = addSwitch(*form, "Keep to the kernels and memory of the set-up's GPU");
     sliced_ = addSwitch(*form, "Time one layer of each kind, and extrapolate");
 }
@@ -69,8 +77,10 @@ void RunOptions::applyTo(RunRequest& request, const Gpu& setupGpu) const {
     request.sampling.temperature = temperature_->value();
     request.assumedAcceptance = acceptance_->value();
     request.attention = attention_->value().toStdString();
-    if (!drafter_->isChecked()) {
-        request.drafter = {};
+    if (const QString drafter = drafter_->value(); drafter != "own") {
+        request.drafter = {.origin = drafter == "none" ? WeightOrigin::None : WeightOrigin::Synthetic};
+        request.stockAssistant = drafter == "assistant";
+        request.draftTokens = 0;
     }
     if (asGpu_->isChecked()) {
         request.asGpu = pretend(setupGpu);

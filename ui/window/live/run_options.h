@@ -28,7 +28,7 @@ private:
     QDoubleSpinBox* temperature_;
     QDoubleSpinBox* acceptance_;
     Combo* attention_;
-    QCheckBox* drafter_;
+    Combo* drafter_;
     QCheckBox* asGpu_;
     QCheckBox* sliced_;
 };
