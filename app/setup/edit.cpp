@@ -46,6 +46,12 @@ void stateChange(Overrides& stated, const Change& change) {
 TextEdits statementEdits(const Origin& origin, const Change& change) {
     Overrides stated = origin.surroundings.stated;
     stateChange(stated, change);
+    // A listing of what is installed is the operator's report, and stays as it is.
+    if (const auto listed = origin.surroundings.packages.find(change.name);
+        change.kind == Change::Kind::Package && change.value.is_null() &&
+        listed != origin.surroundings.packages.end() && !listed->second.editable) {
+        stated.packages[change.name] = "";
+    }
     const std::string line = statementOf(stated);
     if (const Span span = origin.surroundings.statement) {
         return line.empty() ? removal(origin.page, span) : TextEdits{{span, line}};

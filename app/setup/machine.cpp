@@ -179,6 +179,7 @@ void settleMachine(Origin& origin, Setup& setup) {
             setup.packages[replaceAll(lowerCase(name), "_", "-")] = version;
         }
     }
+    std::erase_if(setup.packages, [](const auto& package) { return package.second.empty(); });
 }
 
 }  // namespace headcheck::pasted

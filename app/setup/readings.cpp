@@ -25,12 +25,12 @@ std::optional<std::size_t> counterpart(const Origin& origin, const Launches& lau
     std::optional<std::size_t> found;
     for (std::size_t index = 0; index < launches.all.size(); ++index) {
         const Launch& launch = launches.all[index];
-        const bool same = launch.offset == origin.launch.offset;
         // A function may start vLLM several times from one place.
-        if (same && (!found || launches.all[*found].offset != launch.offset || index == origin.index)) {
-            found = index;
-        } else if (!found && std::ranges::count(origin.offsets, launch.offset) == 0 &&
-                   (launch.name == origin.launch.name || launch.form == Form::Docker)) {
+        const bool same = launch.offset == origin.launch.offset &&
+                          (!found || launches.all[*found].offset != launch.offset || index == origin.index);
+        const bool alike = !found && std::ranges::count(origin.offsets, launch.offset) == 0 &&
+                           (launch.name == origin.launch.name || launch.form == Form::Docker);
+        if (same || alike) {
             found = index;
         }
     }

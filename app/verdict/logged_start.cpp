@@ -136,8 +136,18 @@ bool hasLostItsCause(const std::string& error, const Setup& setup, const Deploym
 Deployment resolveWithLog(const Setup& setup, const Catalog& catalog) {
     const Logged& logged = setup.logged;
     Deployment deployment = resolve(setup, catalog, IfModelUnknown::GoOn);
+    if (logged.error.empty() && !logged.weightsGib && !logged.kvGib) {
+        return deployment;
+    }
+    auto [then, mended] = setupOfLog(setup);
+    const bool unchanged = !mended && !hasLostItsCause(logged.error, setup, deployment) && then.model == setup.model &&
+                           then.args == setup.args && then.vllm == setup.vllm && then.gpu == setup.gpu &&
+                           then.gpus == setup.gpus && then.packages == setup.packages &&
+                           then.environment == setup.environment;
     if (deployment.model->likeness == Likeness::Missing) {
-        if (!logged.error.empty() && setup.changes.empty()) {
+        // Nothing can check a change here, so only one that takes away what the error quotes counts as a fix.
+        const bool counts = setup.changes.empty() ? unchanged : !hasLostItsCause(logged.error, setup, deployment);
+        if (counts && !logged.error.empty()) {
             deployment.findings.push_back({.id = "logged-error",
                                            .stage = Stage::Config,
                                            .evidence = Evidence::Reported,
@@ -147,14 +157,6 @@ Deployment resolveWithLog(const Setup& setup, const Catalog& catalog) {
         }
         return deployment;
     }
-    if (logged.error.empty() && !logged.weightsGib && !logged.kvGib) {
-        return deployment;
-    }
-    auto [then, mended] = setupOfLog(setup);
-    const bool unchanged = !mended && !hasLostItsCause(logged.error, setup, deployment) && then.model == setup.model &&
-                           then.args == setup.args && then.vllm == setup.vllm && then.gpu == setup.gpu &&
-                           then.gpus == setup.gpus && then.packages == setup.packages &&
-                           then.environment == setup.environment;
     const bool sameMachine = then.model == setup.model && then.gpu == setup.gpu;
     if (setup.gpu.empty()) {
         const std::string gpu =

@@ -72,8 +72,8 @@ void Exports::saveExport(const Export& made, const QString& path) {
     if (!editsInPlace(setup, made, file)) {
         requireNotAnInput(setup, file);
     } else if (const std::string onDisk = readFile(file);
-               onDisk != written_.value(path) &&
-               hasChangedOnDisk(setup.input(), file) && std::ranges::count(session_.openedInput().sources, onDisk, &Source::bytes) == 0 &&
+               onDisk != written_.value(path) && hasChangedOnDisk(setup.input(), file) &&
+               std::ranges::count(session_.openedInput().sources, onDisk, &Source::bytes) == 0 &&
                !mayReplaceChanged(&window_, path)) {
         return;
     }

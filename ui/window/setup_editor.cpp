@@ -60,7 +60,7 @@ SetupEditor::SetupEditor() {
 
 void SetupEditor::fitGutter() {
     const QString widest(std::max<qsizetype>(QString::number(blockCount()).size(), 2), '0');
-    setViewportMargins(kMarkWidth + static_cast<int>(textWidth(codeFont(10), widest)) + 1, 0, 0, 0);
+    setViewportMargins(kMarkWidth + static_cast<int>(textWidth(codeFont(10), widest)) + 4, 0, 0, 0);
 }
 
 QString SetupEditor::text() const {
@@ -142,7 +142,7 @@ bool SetupEditor::event(QEvent* event) {
             if (box.isEmpty() || box.top() > height()) {
                 break;
             }
-            drawLine(painter, {0, box.top(), viewport()->x() - 1.0, lineHeight(font())}, QString::number(line),
+            drawLine(painter, {0, box.top(), viewport()->x() - 4.0, lineHeight(font())}, QString::number(line),
                      codeFont(10), theme().muted, Qt::AlignRight);
         }
     }

@@ -64,7 +64,8 @@ LoopbackSshd::LoopbackSshd() {
     server_.setProcessChannelMode(QProcess::MergedChannels);
     if (geteuid() == 0 && getpwnam("sshd") == nullptr) {
         // As root it needs an account that only installing the package makes.
-        writeFileAtomically(folder() / "passwd", readFile("/etc/passwd") + "sshd:x:65533:65534::/run/sshd:/usr/sbin/nologin\n");
+        writeFileAtomically(folder() / "passwd",
+                            readFile("/etc/passwd") + "sshd:x:65533:65534::/run/sshd:/usr/sbin/nologin\n");
         QProcessEnvironment variables = QProcessEnvironment::systemEnvironment();
         variables.insert("LD_PRELOAD", "libnss_wrapper.so");
         variables.insert("NSS_WRAPPER_PASSWD", folder_.filePath("passwd"));
@@ -72,7 +73,8 @@ LoopbackSshd::LoopbackSshd() {
         server_.setProcessEnvironment(variables);
     }
     const std::filesystem::path unpacked = std::filesystem::absolute(sourcePath("build/sshd/usr/sbin/sshd"));
-    server_.start(std::filesystem::exists(unpacked) ? unpacked.c_str() : "/usr/sbin/sshd", {"-D", "-e", "-f", folder_.filePath("sshd_config")});
+    server_.start(std::filesystem::exists(unpacked) ? unpacked.c_str() : "/usr/sbin/sshd",
+                  {"-D", "-e", "-f", folder_.filePath("sshd_config")});
     for (QByteArray log; !log.contains("Server listening"); log += server_.readAll()) {
         if (!server_.waitForReadyRead()) {
             throw std::runtime_error("sshd did not start: " + log.toStdString());

@@ -77,6 +77,22 @@ private slots:
                  replaceAll(text, "--seed 1", "--seed 2"));
     }
 
+    void anUpgradeLeavesAReportsPackagesBehind() {
+        const Check result =
+            test::checkText("[pip3] transformers==5.6.0\nvLLM Version : 0.19.1\n\nvllm serve Qwen/Qwen3-8B\n", {});
+        const Setup wanted =
+            applyChanges(result.setup, {Change::setRelease("0.26.0"), Change::dropPackage("transformers")});
+        const Setup read = test::checkText(editedText(wanted), {}).setup;
+        QCOMPARE(read.vllm, std::string("0.26.0"));
+        QVERIFY(read.packages.empty());
+    }
+
+    void offersNoFixThatItCannotCheck() {
+        const Check result = test::checkText("vllm serve /model\nRuntimeError: out of luck\n", {}, WithFixes::Yes);
+        QCOMPARE(result.verdict.outcome, Outcome::Fails);
+        QVERIFY(result.fixes.empty());
+    }
+
     void aLogGoesWithItsOwnLaunch() {
         const std::vector<Setup> setups = readSetups(
             {{{"report",

@@ -66,6 +66,11 @@ void takeScreenshots(const QString& folder, const QString& workFile, const QSize
         workspace.showTab(Workspace::Live);
         shoot(driver, path("live-before"));
 
+        driver.window.files().open({examplePath("start-up-script-compose.yaml")});
+        workspace.showTab(Workspace::AsRead);
+        shoot(driver, path("as-read"));
+        workspace.showTab(Workspace::Live);
+
         driver.window.resize(size.width(), size.height() * 6 / 5);
         driver.window.files().open({workFile});
         shoot(driver, path("live"));

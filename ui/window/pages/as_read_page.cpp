@@ -1,6 +1,7 @@
 #include "ui/window/pages/as_read_page.h"
 
 #include <QLineEdit>
+#include <QRegularExpression>
 
 #include "ui/content/as_read.h"
 #include "ui/content/verdict_content.h"
@@ -18,13 +19,16 @@ AsReadPage::AsReadPage(Session& session)
       guessCard_(new Card("Guesses")),
       guesses_(makeColumn(nullptr, 10)),
       origins_(new QGridLayout),
-      commandCard_(new Card("The command")),
       command_(new Canvas("Command as read")),
       launchCard_(new Card("Launches")),
       launches_(makeColumn(nullptr, 8)) {
+    guessCard_->setTitle("Guesses", "what the text leaves open");
+    launchCard_->setTitle("Launches", "the worst is shown, until you choose one");
+    auto* commandCard = new Card("The command");
+    commandCard->setTitle("The command", "what the text comes to");
     guessCard_->body()->addLayout(guesses_);
     launchCard_->body()->addLayout(launches_);
-    commandCard_->body()->addWidget(command_);
+    commandCard->body()->addWidget(command_);
     auto* originCard = new Card("Where it came from");
     origins_->setHorizontalSpacing(12);
     origins_->setVerticalSpacing(0);
@@ -33,7 +37,7 @@ AsReadPage::AsReadPage(Session& session)
     originCard->body()->addLayout(origins_);
     auto* scrolled = new QWidget;
     QVBoxLayout* column = makeColumn(scrolled, 10);
-    for (Card* card : {guessCard_, launchCard_, originCard, commandCard_}) {
+    for (Card* card : {guessCard_, launchCard_, originCard, commandCard}) {
         column->addWidget(card);
     }
     column->addStretch();
@@ -41,7 +45,6 @@ AsReadPage::AsReadPage(Session& session)
 }
 
 void AsReadPage::showCheck(const Check& check) {
-    commandCard_->setTitle("The command", "what the " + qtText(nameOf(check.setup.form)) + " comes to");
     command_->setDrawing(CodeBlock(flagsOnLines(check.setup)));
     clearLayout(origins_);
     int row = 0;
@@ -63,11 +66,13 @@ void AsReadPage::showCheck(const Check& check) {
 void AsReadPage::showGuesses(const Check& check) {
     const std::vector<Finding> guesses = guessesOf(check);
     guessCard_->setVisible(!guesses.empty());
-    guessCard_->setTitle("Guesses", "what the text leaves open");
     clearLayout(guesses_);
     for (const Finding& finding : guesses) {
         auto* text = new Canvas("Guess");
-        text->setDrawing(noteOf(finding, check.deployment));
+        static const QRegularExpression place("^Line [^:]*: ");  // The link beside it says that.
+        Note note = noteOf(finding, check.deployment);
+        note.title.remove(place);
+        text->setDrawing(std::move(note));
         auto* line = new QWidget;
         QHBoxLayout* row = makeRow(line, 8);
         row->addWidget(text, 1, Qt::AlignTop);
@@ -82,7 +87,6 @@ void AsReadPage::showGuesses(const Check& check) {
 void AsReadPage::showLaunches(const Check& check) {
     const std::vector<LaunchOutcome>& launches = session().checker().launches();
     launchCard_->setVisible(launches.size() > 1);
-    launchCard_->setTitle("Launches", "the worst is shown, until you choose one");
     clearLayout(launches_);
     for (const LaunchOutcome& launch : launches) {
         Note note;

@@ -33,7 +33,6 @@ private:
     Card* guessCard_;
     QVBoxLayout* guesses_;
     QGridLayout* origins_;
-    Card* commandCard_;
     Canvas* command_;
     Card* launchCard_;
     QVBoxLayout* launches_;
