@@ -122,11 +122,12 @@ void Concealer::words(std::vector<Word>& words) {
     static const Regex flagStart(R"(\A ?(?:--|-[A-Za-z]))");
     // With a space lost on either side, or in one word with the flag before.
     static const Regex glued(R"((?i)(--(?:api[-_]key|hf[-_]token))(?:s?[= ]|s?\z|(?=\w{6})))");
+    static const Regex dashless(R"((?i)\A ?(?:api|hf|auth|access)[-_]?(?:keys?|token)(?=[= ]|:?\z))");
     std::string flag;
     std::string secretFlag;
     for (Word& word : words) {
         const std::string plain = withPlainDashes(word.text());
-        const bool isFlag = flagStart.occursIn(plain);
+        const bool isFlag = flagStart.occursIn(plain) || (secretFlag.empty() && dashless.occursIn(plain));
         if (isFlag) {
             flag = trimmed(plain).substr(0, trimmed(plain).find_first_of("= "));
             secretFlag = secretFlagName(flag);

@@ -180,6 +180,14 @@ std::vector<TextEdits> waysToEdit(const Setup& setup, const Change& change, cons
     return change.kind == Kind::Variable ? variableEdits(origin, change) : argumentEdits(setup, change, wanted);
 }
 
+/// A secret's placeholder is named after its flag, and so changes with that.
+bool haveSameArguments(const Setup& left, const Setup& right) {
+    const auto revealed = [](const Setup& setup) {
+        return setup.origin->concealer.restore(dumpJson(withSortedKeys(setup.args)));
+    };
+    return withSortedKeys(left.args) == withSortedKeys(right.args) || revealed(left) == revealed(right);
+}
+
 bool isInEffect(const Setup& read, const Change& change, const Setup& wanted) {
     const auto complaints = [](const Setup& setup) {
         return std::ranges::count_if(setup.problems,
@@ -197,7 +205,7 @@ bool isInEffect(const Setup& read, const Change& change, const Setup& wanted) {
     case Change::Kind::Package:
         return read.packages == wanted.packages;
     default:
-        return read.model == wanted.model && withSortedKeys(read.args) == withSortedKeys(wanted.args) &&
+        return read.model == wanted.model && haveSameArguments(read, wanted) &&
                read.exportedEnvironment() == wanted.exportedEnvironment() &&
                read.unknownWords.size() == wanted.unknownWords.size() && complaints(read) <= complaints(wanted);
     }

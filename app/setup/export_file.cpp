@@ -3,10 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <fstream>
+#include <set>
 
+#include "app/setup/origin.h"
 #include "app/setup/redaction.h"
 #include "app/setup/saved.h"
+#include "app/setup/text/regex.h"
+#include "app/setup/writers/script_around.h"
 #include "engine/support/error.h"
 #include "engine/support/files.h"
 #include "engine/support/text.h"
@@ -42,6 +47,56 @@ bool isInOpenFolder(const fs::path& file) {
     return open;
 }
 
+/// Each text of the set-up that may be the name of a file, as the host would spell it.
+std::set<std::string> namesIn(const Setup& setup, const Container& around) {
+    static const pasted::Regex fileName(R"((?<!\S)#.*+(*SKIP)(*FAIL)|(?<![\w~@+-])[\w~@+-]*+[./][\w./~@+-]++)");
+    std::set<std::string> names;
+    const auto add = [&](const std::string& name) {
+        names.insert(setup.onHost(name));
+        names.insert(setup.onHost((fs::path(around.folder) / name).lexically_normal().string()));
+    };
+    for (const Argument& word : setup.words) {
+        const std::string text = word.value.is_string() ? word.value.get<std::string>() : word.text;
+        add(text.substr(text.starts_with('-') ? text.find('=') + 1 : 0));
+    }
+    for (const auto& [name, value] : setup.exportedEnvironment()) {
+        add(value);
+    }
+    for (const std::string& file : around.variableFiles) {
+        add(file.substr(file.starts_with('-') ? 1 : 0));
+    }
+    // Such as a script that is run first, a file that is mounted, or one that a service extends.
+    const pasted::Page& page = setup.origin->page;
+    for (const auto& match : fileName.all(page.text(pasted::blockAround(page, setup.origin->launch.offset)))) {
+        add(std::string(match[0]));
+    }
+    if (setup.form == Form::Compose) {
+        add(".env");
+    }
+    return names;
+}
+
+/// A relative name may start here, or beside any of the texts.
+std::vector<fs::path> filesNamedBy(const Setup& setup) {
+    if (!setup.origin) {
+        return {};
+    }
+    Container around = setup.container;
+    pasted::addScriptAround(*setup.origin, around);
+    std::set<fs::path> folders{"."};
+    for (const Source& source : setup.input().sources) {
+        folders.insert(fs::path(source.name).parent_path());
+    }
+    const char* home = std::getenv("HOME");
+    std::vector<fs::path> files;
+    for (const std::string& name : namesIn(setup, around)) {
+        for (const fs::path& folder : folders) {
+            files.push_back(folder / (name.starts_with("~/") && home != nullptr ? home + name.substr(1) : name));
+        }
+    }
+    return files;
+}
+
 }  // namespace
 
 void requireNotAnInput(const Setup& setup, const fs::path& path) {
@@ -58,10 +113,8 @@ void requireNotAnInput(const Setup& setup, const fs::path& path) {
                                  fs::path(setup.onHost(setup.drafter())) / "config.json"};
     for (const Source& source : setup.input().sources) {
         inputs.push_back(fileOfSource(source));
-        for (const std::string& file : setup.container.variableFiles) {
-            inputs.push_back(fs::path(source.name).parent_path() / file.substr(file.starts_with('-') ? 1 : 0));
-        }
     }
+    std::ranges::move(filesNamedBy(setup), std::back_inserter(inputs));
     if (std::ranges::any_of(inputs,
                             [&](const fs::path& input) { return input != "config.json" && isSameFile(input, path); })) {
         throw InputError(fmt::format("{} is part of the set-up, and would be lost. Name another file.", path.string()));

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "app/setup/secrets.h"
 #include "app/setup/text/placeholders.h"
 #include "engine/support/text.h"
 
@@ -12,7 +13,8 @@ using GivenValues = std::map<std::string, std::string>;
 
 void fillIn(Traced& text, const GivenValues& values) {
     for (const auto& [name, value] : values) {
-        const std::string placeholder = "<unset:" + name + ">";
+        const bool stored = text.text == secretPlaceholder(name) && !isSecretName(name);
+        const std::string placeholder = stored ? text.text : "<unset:" + name + ">";
         for (std::size_t at = text.text.find(placeholder); at != std::string::npos;
              at = text.text.find(placeholder, at + value.size())) {
             Traced filled = text.substr(0, at);
@@ -40,7 +42,7 @@ void fillInGivenValues(Launch& launch, const GivenValues& values) {
     }
     std::vector<Word> words;
     for (Word& word : launch.words) {
-        const bool open = isPlaceholder(word.text());
+        const bool open = isPlaceholder(word.text()) || word.text().starts_with("<secret:");
         fillIn(word.value, values);
         if (open && (word.text().empty() || word.text().starts_with('-'))) {
             Budget budget;

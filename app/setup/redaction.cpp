@@ -71,13 +71,18 @@ std::vector<FoundSecret> findUnvetted(std::string_view text, Conceal conceal) {
         Regex(R"([{,] *+["']?([A-Z_][A-Z\d_]++)["']?: *+)" + item),
         Regex(R"(\bname["']?: *+["']?(\w++)["']?\n[ \t]*+value: *+)" + rest),
         Regex(R"(\bname["']?: *+["']?(\w++)["']?,\s*+["']?value["']?: *+)" + item),
-        Regex(R"(^[ \t]*+ENV +(\w++) ++)" + rest),
-        Regex(R"(\$\{(\w++):?[-=]([^}\n$]++))"),
-        Regex(R"((?i)()(?:\blogin\b.*? -p ?|sshpass -p ?|mysql\w* .*?-p(?=\S)|redis-cli .*?-a |curl .*?(?:-u|--user) |)"
-              R"(wandb login |\blogin\(|configure set \S*+ |--from-literal[ =]\S+?=|)"
-              R"(\b(?:echo|printf)(?: -n)? (?=[^|\n]*+\|.*(?:login|stdin|sudo -S|base64))|)"
-              R"(\b(?:passw(?:or)?d|token|secret|key)(?: is)? (?=\S*\d)(?=\S{6})))" +
-              word)};
+        Regex(R"(^[ \t]*+ENV +(\w++) ++)" + rest), Regex(R"(\$\{(\w++):?[-=]([^}\n$]++))"),
+        Regex(
+            R"((?i)()(?:\blogin\b.*? -p ?|sshpass -p ?|mysql\w* .*?-p(?=\S)|redis-cli .*?-a |curl .*?(?:-u|--user) |)"
+            R"(wandb login |\blogin\(|configure set \S*+ |--from-literal[ =]\S+?=|)"
+            R"(\b(?:echo|printf)(?: -n)? (?=[^|\n]*+\|.*(?:login|stdin|sudo -S|base64)|[^>\n]*+>.*(?:token|secret|passw|key)\w*+["']?$)|)"
+            R"(\b(?:login|config|auth)\b.*<<< ?|)"
+            R"(\b(?:passw(?:or)?d|token|secret|key)(?: is)? (?=\S*\d)(?=\S{6})))" +
+            word),
+        // The same commands as lists.
+        Regex(R"(()(?:curl\b(?:.|\n[ \t]*+- )*?(?:-u|--user|--proxy-user)|redis-cli(?:.|\n[ \t]*+- )*?-a|)"
+              R"((?:sshpass|\blogin)\b(?:.|\n[ \t]*+- )*?-p)["']?(?:, *+|\n[ \t]*+- ++))" +
+              item)};
     static const Regex reference(R"(\A(?:\$+\{?\w++\}?|\$\(\w+\)|<(?:secret|unset):\w+>|\(.*)\z)");
     std::vector<FoundSecret> found = findRandomWords(text);
     for (const Regex& pattern : patterns) {
@@ -144,10 +149,17 @@ std::string meaningOf(const Input& input) try {
 class Redaction {
 public:
     Redaction(const Input& input, Conceal conceal) : input_(input), meaning_(meaningOf(input)) {
+        std::map<std::string, std::size_t> numbers;
         for (const Source& source : input.sources) {
             bytes_ += source.bytes.size();
-            for (const FoundSecret& each : found_.emplace_back(findUnvetted(source.bytes, conceal))) {
-                concealed_.emplace(source.bytes.substr(each.begin, each.end - each.begin), false);
+            for (FoundSecret& each : found_.emplace_back(findUnvetted(source.bytes, conceal))) {
+                const std::string value = source.bytes.substr(each.begin, each.end - each.begin);
+                concealed_.emplace(value, false);
+                // In an export, each needs a variable of its own.
+                if (conceal == Conceal::LikelySecrets && each.name == "SECRET") {
+                    const std::size_t number = numbers.emplace(value, numbers.size() + 1).first->second;
+                    each.name += number == 1 ? "" : "_" + std::to_string(number);
+                }
             }
         }
         for (const auto& [name, value] : input.overrides.variables) {

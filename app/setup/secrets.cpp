@@ -26,7 +26,7 @@ void findValues(std::string_view text, std::size_t at, const std::string& name, 
                 std::vector<FoundSecret>& found) {
     static const Regex assigned(
         R"(\A(?:\\?["']\]?)?(?:,?\s++value: *+|[ \t]*+(?::-|:?=|:)[ \t]*+(?:\n *+- ++)?|(?<=["']), *+(?=["'])))");
-    static const Regex following(R"(\A["']?(?:,|[ \t]|[\\`^]?\n(?:[ \t]*+- )?)++)");
+    static const Regex following(R"(\A["']?(?:,|[ \t]|(?:[\\`^][ \t]*+)?\n(?:[ \t]*+- )?)++)");
     static const Regex value(
         R"re(\A\[?\s?(?:\\?"((?:[^"\\\n]|\\[^"])*+)\\?"|'([^'\n]*+)'|(?!-)([^\s"',;()\[\]{}\\`&]++)(?![(\[{])))re");
     static const Regex another(R"(\A(?:, *+(?=["'])|\n *+- ++(?!-|\w+:)))");
@@ -58,7 +58,7 @@ bool isSwitchValue(std::string_view value) {
 
 bool hintsAtSecret(std::string_view name) {
     static const Regex part(
-        R"((?i)secret|passw|apikey|(?:\A|_)(?:tokens?|tok|pass|pwd?|psk|pin|keys?|cred\w*|pat|auth\w*|dsn|cookies?|session|)"
+        R"((?i)secret|passw|apikey|(?:\A|_)(?:tokens?|tok|pass|pwd?|p?sk|pin|keys?|cred\w*|pat|auth\w*|dsn|cookies?|session|)"
         R"(salt|sig\w*|sas|bearer|jwt|licen[cs]e|webhooks?|headers?|private|conn\w*_str\w*)(?:_|\d*\z))");
     static const Regex pointsToOne(R"((?i)_(?:path|file|dir|tokens)\z)");
     return isSecretName(name) || (part.occursIn(name) && !pointsToOne.occursIn(name));
@@ -70,8 +70,8 @@ bool isSecretName(std::string_view name) {
     static const Regex secret(
         R"((?i)(?:token|secrets?|passw(?:or)?d|passphrase|)"
         R"((?:api|access|secret|private|master|license|auth|account|subscription|signing|encryption|session|app)[_.-]?keys?|)"
-        R"(access_key_id|[_.-](?:pwd?|key)|(?:\A|[_.-])(?:pass|cred(?:ential)?s?|pat|auth|dsn|cookie|jwt|sas)|)"
-        R"(accesssignature|(?-i:\AKEY))(?:_\d+)?\z)");
+        R"(access_key_id|[_.-](?:pwd?|key)|(?:\A|[_.-])(?:pass|pw|cred(?:ential)?s?|pat|auth|dsn|cookie|jwt|sas)|)"
+        R"((?:ssh|require|db|store|key)pass|(?:basic|master)auth|accesssignature|(?-i:\AKEY|(?<!BY|COM)PASS))(?:_\d+)?\z)");
     // A model's tokens, and names that only point to a secret.
     static const Regex harmless(
         R"((?i)(?:batched|bos|eos|pad|unk|mask|sep|cls|per|image|video|audio|speculative|scheduled|next|first|last|start|end|)"
@@ -82,8 +82,13 @@ bool isSecretName(std::string_view name) {
 
 bool mayBeSecret(std::string_view name, std::string_view value) {
     static const Regex place(R"(\A(?:~|\.{0,2})/|\A(?:GPU|MIG)-)");
-    return !isSwitchValue(value) && (hintsAtSecret(name) || !findSecrets(value).empty() ||
-                                     (!place.occursIn(value) && !findRandomWords(value).empty()));
+    // One key in 64 starts with a slash.
+    static const Regex base64(
+        R"(\A(?=[A-Za-z0-9/+]{16,}+=*+\z)(?:.*[^+]\+(?!\+)|.*=|(?:.*?[a-z][A-Z]){4}|.*?(?:[A-Z]\d[A-Za-z].*?){2}))");
+    const bool hook = containsText(lowerCase(name), "hook") && containsText(value, "://");
+    return !isSwitchValue(value) &&
+           (hintsAtSecret(name) || hook || !findSecrets(value).empty() ||
+            (place.occursIn(value) ? base64.occursIn(value) : !findRandomWords(value).empty()));
 }
 
 bool isHarmlessValue(std::string_view name, std::string_view value) {
@@ -106,11 +111,16 @@ std::vector<FoundSecret> findSecrets(std::string_view text) {
         R"(signature|sas)(?:_\d+)?(?![\w-]))");
     static const Regex shaped(
         R"(\b(?:(hf_[A-Za-z0-9]{20,})|((?:sk|nvapi|glpat|xox[bp])-[\w-]{12,}|(?:gh[pousr]|github_pat)_\w{20,}|AKIA[A-Z0-9]{16})))"
-        R"(|(?i:bearer|authorization\\?["']?[:=] *\\?["']?(?:basic|token|apikey))(?: |%20)([\w.~+/=-]{6,})|://[^\s/:@<]*+:(?!<secret:|<unset:|\$)([^\s/]{1,300})(?=@)|)"
-        R"(://([\w-]{16,}+)(?=@)|[?&](?i:sig|signature|x-amz-signature|key|code)=([^\s&"'<$]+))");
-    static const Regex spacedAfter(R"((?:ENV |\xe2\x80[\x90-\x95]|\xe2\x88\x92)\z)");  // Typographic dashes too.
-    constexpr std::array<std::string_view, 7> kNames{"",          "HF_TOKEN", "API_KEY", "API_KEY", "URL_PASSWORD",
-                                                     "URL_TOKEN", "URL_TOKEN"};
+        R"(|(?i:bearer|authorization\\?["']?[:=] *\\?["']?(?:basic|token|apikey))(?: |%20)([\w.~+/=-]{6,})|)"
+        R"((?|://[^\s/:@<]*+:(?!<secret:|<unset:|\$)([^\s/]{1,300})(?=@)|)"
+        R"((?<![^="' ])(?!mailto)[\w.-]++:(?![<$])([^\s/"']{1,300})(?=@(?!sha256)\w))|)"
+        R"(://([\w-]{16,}+)(?=@)|(?|[?&](?i:sig|signature|x-amz-signature|key|code)=([^\s&"'<$]+)|)"
+        R"(://(?:(?:[\w-]++\.)?(?:web)?hooks?\.[\w.-]++|[\w.:-]++(?:/api)?/(?:web)?hooks?)/([\w/@.-]{6,}+))|)"
+        R"((?|(?i:(?:basic|digest)auth\.users)["']?[=:] *+["']?(?![<$])([^\s"']++)|SetCredential=[^:\s]++:(?!<secret:)((?:\\\n|.)++)))");
+    static const Regex spacedAfter(
+        R"((?:ENV |unrecognized arguments:.*|\xe2\x80[\x90-\x95]|\xe2\x88\x92)\z)");  // Typographic dashes too.
+    constexpr std::array<std::string_view, 8> kNames{"",          "HF_TOKEN",  "API_KEY", "API_KEY", "URL_PASSWORD",
+                                                     "URL_TOKEN", "URL_TOKEN", "PASSWORD"};
     constexpr std::string_view kNameCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.";
     std::vector<FoundSecret> found;
     for (auto match = nameEnd.find(text); match; match = nameEnd.find(text, match->end)) {

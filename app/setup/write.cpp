@@ -18,7 +18,7 @@ std::string commandLineOf(const ExportPlan& plan) {
     for (const auto& group : plan.wordGroups()) {
         line += " " + shellWords(group);
     }
-    return line;
+    return line + plan.flagsOfVariables();
 }
 
 std::string bodyOf(ExportPlan& plan) {

@@ -48,7 +48,8 @@ std::optional<bool> truthOf(const std::string& text) {
     return word == "false" || word == "0" || word == "no" || word == "off" ? std::optional(false) : std::nullopt;
 }
 
-Problem unknownFlag(const Token& token, const std::string& name, const Argument& argument, const FlagTable& flags) {
+Problem unknownFlag(const Token& token, const std::string& name, const Argument& argument, const FlagTable& flags,
+                    const std::string& guard) {
     if (!token.candidates.empty()) {
         const std::string candidates = fmt::format("{}", fmt::join(token.candidates, ", "));
         return parserBlocker(
@@ -60,7 +61,14 @@ Problem unknownFlag(const Token& token, const std::string& name, const Argument&
     if (const auto repair = typed ? repairSpacing(argument.text, flags) : std::nullopt) {
         return repaired(*repair, argument.text, kUnrecognized);
     }
-    const std::string nearest = nearestFlag(token.spelling, flags);
+    const std::string nearest = guard.empty() ? nearestFlag(token.spelling, flags) : guard;
+    if (nearest.empty() && guardsServer(name)) {
+        return parserBlocker("unknown-flag", name,
+                             fmt::format("This release has no flag {}. Without it the server may be open, so no fix "
+                                         "removes it: vLLM has --api-key, --host and --ssl-certfile.",
+                                         abridged(token.spelling)),
+                             kUnrecognized, std::nullopt);
+    }
     if (nearest.empty()) {
         return parserBlocker("unknown-flag", name,
                              fmt::format("This release has no flag {}.", abridged(token.spelling)), kUnrecognized,
@@ -76,7 +84,7 @@ Problem unknownFlag(const Token& token, const std::string& name, const Argument&
         wordMend("misspelt-flag", fmt::format("write {} for {}", nearest, token.spelling), argument.text, {word}));
 }
 
-Problem strayWords(std::span<const Token> tokens) {
+Problem strayWords(std::span<const Token> tokens, const FlagTable& flags) {
     std::string words;
     for (const Token& token : tokens) {
         words += (words.empty() ? "" : " ") + token.text;
@@ -85,11 +93,18 @@ Problem strayWords(std::span<const Token> tokens) {
         "stray-word", "",
         fmt::format("{} belongs to no flag, and the model is already named.", pythonRepr(abridged(words))),
         kUnrecognized, std::nullopt);
+    const std::string& first = tokens.front().text;
+    const std::string name = first.substr(0, first.find('='));
+    const Flag* flag = flags.spelled("--" + replaceAll(name, "_", "-"));
     if (words.starts_with('#')) {
         problem.explanation =
             "Inside a YAML string # starts no comment, so vLLM gets it and all that follows. Move the comment out of "
             "the command.";
-    } else if (tokens.size() == 1) {
+    } else if (flag != nullptr &&
+               tokens.size() ==
+                   (first == name && flag->arity != FlagArity::None && flag->arity != FlagArity::Toggle ? 2U : 1U)) {
+        problem.mend = wordMend("lost-dashes", fmt::format("write --{0} for {0}", name), first, {"--" + first});
+    } else if (tokens.size() == 1 && !guardsServer(words)) {
         problem.mend = wordMend(problem.id, "remove " + pythonRepr(abridged(words)), words, {});
     }
     return problem;
@@ -104,7 +119,7 @@ Problem missingValue(const std::string& flag, const std::string& shownAs, bool m
     return parserBlocker(
         "missing-value", flag, fmt::format("--{} has no value.", flag),
         fmt::format("SystemExit: argument {}: expected {} argument", shownAs, many ? "at least one" : "one"),
-        Change::dropFlag(flag));
+        guardsServer(flag) ? std::nullopt : std::optional(Change::dropFlag(flag)));
 }
 
 Problem valueForSwitch(const Flag& flag, const std::string& text, const std::string& error) {

@@ -19,8 +19,10 @@ inline constexpr const char* kUnrecognized = "SystemExit: unrecognized arguments
 std::string argumentError(const Flag& flag, const std::string& message);
 std::optional<bool> truthOf(const std::string& text);
 
-Problem unknownFlag(const Token& token, const std::string& name, const Argument& argument, const FlagTable& flags);
-Problem strayWords(std::span<const Token> tokens);
+/// `guard` is the flag to write in its place, if that is known from guardMeantBy().
+Problem unknownFlag(const Token& token, const std::string& name, const Argument& argument, const FlagTable& flags,
+                    const std::string& guard);
+Problem strayWords(std::span<const Token> tokens, const FlagTable& flags);
 Problem repaired(const Repair& repair, const std::string& word, const std::string& error);
 Problem missingValue(const std::string& flag, const std::string& shownAs, bool many);
 Problem valueForSwitch(const Flag& flag, const std::string& text, const std::string& error);

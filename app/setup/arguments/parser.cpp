@@ -11,6 +11,7 @@
 #include "app/setup/arguments/tokens.h"
 #include "app/setup/arguments/values.h"
 #include "app/setup/open_values.h"
+#include "app/setup/secrets.h"
 #include "app/setup/text/placeholders.h"
 #include "app/setup/text/regex.h"
 #include "engine/support/text.h"
@@ -35,6 +36,15 @@ void mergeDotted(Json& into, const Json& update) {
 bool gluesFlag(const std::string& text) {
     static const Regex glued(R"(\A[\w./:-]*\w--(?:port|host|dtype|quantization|[a-z]+[-_][a-z_-]+)(?:=.*)?\z)");
     return glued.occursIn(text);
+}
+
+/// The variable behind a word whose value lies in a store of secrets, such as a pod's $(TP); else "". A secret that the
+/// text itself holds has a name that says so.
+std::string storedVariable(const std::string& text) {
+    const std::vector<Piece> pieces = containsText(text, "<secret:") ? piecesOf(text) : std::vector<Piece>();
+    const auto found = std::ranges::find_if(
+        pieces, [](const Piece& piece) { return piece.kind == Piece::Kind::Secret && !isSecretName(piece.text); });
+    return found == pieces.end() ? "" : found->text;
 }
 
 class ArgumentParser {
@@ -156,6 +166,11 @@ private:
         if (refusedAsUnset("")) {
             return;
         }
+        if (const std::string name = storedVariable(token.text);
+            !name.empty() && token.text == secretPlaceholder(name)) {
+            refuse(openValue(name, ""));
+            return;
+        }
         while (valueFollows() && !repairSpacing(tokens_[at_].text, flags_) && firstUnset(tokens_[at_].text).empty()) {
             ++at_;
         }
@@ -171,7 +186,7 @@ private:
             refuse(valueForSwitch(*before, token.text, kUnrecognized));
         } else {
             record(token.text);
-            refuse(strayWords(taken()));
+            refuse(strayWords(taken(), flags_));
         }
     }
 
@@ -191,7 +206,12 @@ private:
         if (token.candidates.empty()) {
             addExtras();
         }
-        refuse(unknownFlag(token, name, arguments_[token.argument], flags_));
+        const std::string guard =
+            guardMeantBy(token.spelling, token.inlineValue.value_or(at_ == first_ + 2 ? tokens_[at_ - 1].text : ""));
+        // A second mention would take the place of the first.
+        const Flag* meant = flags_.spelled(guard);
+        const bool free = meant != nullptr && std::ranges::count(tokens_, meant, &Token::flag) == 0;
+        refuse(unknownFlag(token, name, arguments_[token.argument], flags_, free ? guard : ""));
     }
 
     void readDotted(const Token& token) {
@@ -273,6 +293,10 @@ private:
         for (const std::string& text : texts) {
             const Converted converted = convertValue(flag, text, flags_.traits);
             const std::string error = converted.error.empty() ? choiceError(flag, converted.value) : converted.error;
+            if (const std::string name = error.empty() ? "" : storedVariable(text); !name.empty()) {
+                refuse(openValue(name, flag.name));
+                return;
+            }
             const std::string& word = tokens_[first_].inlineValue ? arguments_[tokens_[first_].argument].text : text;
             const bool suspect = isTyped(tokens_[first_]) && text.find("--", 1) != std::string::npos &&
                                  (!error.empty() || gluesFlag(text));

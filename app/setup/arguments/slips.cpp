@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "app/setup/secrets.h"
 #include "app/setup/text/regex.h"
 #include "app/setup/text/shell_words.h"
 #include "engine/support/text.h"
@@ -160,6 +161,33 @@ std::string nearestFlag(const std::string& spelling, const FlagTable& flags) {
         }
     }
     return best;
+}
+
+std::string guardMeantBy(const std::string& spelling, const std::string& value) {
+    static const Regex other(
+        R"((?i)\A-*+(?:((?:(?:api|auth|server|bearer|secret|vllm|openai)-)++(?:keys?|token|secret|password)|key|password)|)"
+        R"(((?:(?:server|http|api)-)?(?:host|bind|listen|addr|address|ip)(?:-?(?:addr|address|ip|host|name))?)|)"
+        R"(((?:tls|https)-key(?:-?file)?|keyfile)|((?:tls|https)-cert(?:-?file)?|certfile))\z)");
+    static const Regex address(R"(\A(?:\d++(?:\.\d++){3}|localhost|::1?|<unset:\w++>)\z)");
+    const auto match = other.find(spelling);
+    if (!match || value.empty()) {
+        return "";
+    }
+    return !(*match)[1].empty()      ? "--api-key"
+           : !(*match)[3].empty()    ? "--ssl-keyfile"
+           : !(*match)[4].empty()    ? "--ssl-certfile"
+           : address.occursIn(value) ? "--host"
+                                     : "";
+}
+
+bool guardsServer(std::string_view name) {
+    static const Regex guard(
+        R"((?i)\A-*+(?:(?:server|http|api|unix)-)?(?:host|hostname|bind|listen|addr|address|ip|interface|uds|socket|local(?:host)?-only)\b|)"
+        R"(\b(?:api-?keys?|auth|authentication|ssl|tls|https|certfile|keyfile|cors|middleware|(?:white|allow)list|)"
+        R"(allow(?:ed)?-(?:origins?|hosts?|ips?|methods|headers|media-domains))\b)");
+    static const Regex ofHub(R"((?i)\b(?:hf|hub|hugging))");
+    const std::string dashed = replaceAll(name.substr(0, name.find('=')), "_", "-");
+    return guard.occursIn(dashed) || (isSecretName(dashed) && !ofHub.occursIn(dashed));
 }
 
 std::string nearestChoice(const std::string& text, const std::vector<std::string>& choices) {

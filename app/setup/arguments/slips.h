@@ -24,6 +24,10 @@ std::optional<Repair> repairSpacing(const std::string& word, const FlagTable& fl
 
 /// The nearest spelling, with its dashes, or "" if none is near.
 std::string nearestFlag(const std::string& spelling, const FlagTable& flags);
+/// What other servers call this flag for a key, an address or a certificate is vLLM's, with its dashes; or "".
+std::string guardMeantBy(const std::string& spelling, const std::string& value);
+/// Whether a flag of this name, known or not, limits who can use the server. No fix removes such a flag.
+bool guardsServer(std::string_view name);
 /// The nearest of the choices, or "".
 std::string nearestChoice(const std::string& text, const std::vector<std::string>& choices);
 

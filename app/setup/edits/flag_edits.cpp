@@ -195,6 +195,13 @@ private:
         ways_.push_back(replacement(page_, first, last, words));
     }
 
+    /// Its value may follow on a line that a slip has cut off, and nothing may come between the two.
+    bool lacksValue(const Word& word) const {
+        return std::ranges::any_of(setup_.problems, [&](const Problem& problem) {
+            return problem.id == "missing-value" && "--" + problem.flag == replaceAll(word.text(), "_", "-");
+        });
+    }
+
     /// After the last word that stays, among the other flags if the launch has them in several places.
     std::vector<TextEdits> additions(const Json& value) const {
         std::vector<TextEdits> ways;
@@ -214,7 +221,7 @@ private:
         std::vector<const Word*> anchors;
         for (const Word& word : launch_.words) {
             const auto goes = [&](const Occurrence& occurrence) { return spanOf(occurrence).holds(word.span.begin); };
-            if (word.span && std::ranges::none_of(occurrences_, goes)) {
+            if (word.span && std::ranges::none_of(occurrences_, goes) && !lacksValue(word)) {
                 anchors.insert(anchors.begin(), &word);
             }
         }

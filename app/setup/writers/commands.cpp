@@ -16,7 +16,7 @@ std::string continuedLines(const ExportPlan& plan) {
     for (const auto& group : plan.wordGroups()) {
         text += (text.empty() ? " " : " \\\n    ") + shellWords(group);
     }
-    return text + "\n";
+    return text + plan.flagsOfVariables() + "\n";
 }
 
 std::string portOption(const PublishedPort& port) {

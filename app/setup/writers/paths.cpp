@@ -46,6 +46,16 @@ bool isPathValue(const std::string& name, const std::string& value) {
              (alwaysPath.occursIn(name) || (takesFile.occursIn(name) && fileName.occursIn(value)))));
 }
 
+/// A folder of the system, a home folder, or what holds the keys to either.
+bool opensTheHost(const std::string& path) {
+    static const Regex wide(
+        R"(\A(?:(?:/(?:bin|sbin|boot|dev|etc|home|Users|lib\w*|media|mnt|opt|srv|tmp|usr(?:/local)?(?:/(?:s?bin|lib\w*|share))?|)"
+        R"(var(?:/(?:cache|lib|log|tmp))?|(?:var/)?run(?:/user(?:/[^/]++)?)?))?|<unset:(?:XDG_RUNTIME_DIR|TMPDIR)>|)"
+        R"((?:~[^/]*+|<unset:HOME>|/root|/(?:home|Users)/[^/]++)(?:/\.(?:cache|config|local|ssh|aws|kube|docker|gnupg))?|)"
+        R"(/(?:proc|sys)(?:/.*)?|/etc/ssh|(?:/var/lib|(?:/var)?/run)/(?:docker|containerd|podman|crio|systemd|dbus)\b.*)/?\z)");
+    return wide.occursIn(path) || wide.occursIn(std::filesystem::path(path).lexically_normal().string());
+}
+
 class PathPlacer {
 public:
     PathPlacer(ExportPlan& plan, const Setup& setup) : plan_(plan), around_(plan.around), setup_(setup) {}
@@ -129,6 +139,17 @@ private:
                                 : name == "uds" ? path.rfind('/')
                                                 : path.find_last_not_of('/') + 1;
         const std::string host = path.substr(0, end);
+        if (name == "uds" && (opensTheHost(host) || host.ends_with('.'))) {
+            const std::string moved =
+                (opensTheHost(host + "/vllm-socket") ? "/run" : host) + "/vllm-socket" + path.substr(host.size());
+            plan_.notes.push_back(
+                fmt::format("The socket moves from {} to {}, so that the container gets no other files.", path, moved));
+            return mounted(name, moved);
+        }
+        if (opensTheHost(host)) {
+            plan_.leftOut.push_back(fmt::format("the host's {}, which is too much to hand to a container", path));
+            return path;
+        }
         auto mount = std::ranges::find(around_.mounts, host, &Mount::host);
         if (mount == around_.mounts.end()) {
             const std::string last = replaceAll(replaceAll(host.substr(host.rfind('/') + 1), "<unset:", ""), ">", "");

@@ -136,6 +136,66 @@ void settleImage(ExportPlan& plan, const Setup& setup, const std::string& releas
     }
 }
 
+/// Whether the word is a variable with no value, which its form splits into any number of flags.
+bool standsForFlags(const Word& word, const Setup& setup) {
+    static const Regex unquoted(R"(\A\$(?:[A-Za-z_]\w*+|(\{)[A-Za-z_]\w*+\})\z)");
+    const auto match =
+        isPlaceholder(word.text()) && word.span ? unquoted.find(setup.origin->page.text(word.span)) : std::nullopt;
+    return match && (word.syntax == Syntax::Shell || (word.syntax == Syntax::Systemd && (*match)[1].empty())) &&
+           std::ranges::any_of(setup.problems, [&](const Problem& problem) {
+               return problem.id == "unset-variable" && problem.flag.empty() && problem.guess &&
+                      problem.guess->subject == firstUnset(word.text());
+           });
+}
+
+/// Has a shell in the container split them, since a list of arguments cannot.
+void splitInContainer(ExportPlan& plan, bool fromFiles) {
+    Container& around = plan.around;
+    if (plan.installs.empty()) {
+        std::vector<std::string> start = around.entrypoint.value_or(std::vector<std::string>());
+        start.insert(start.end(), around.commandStart.begin(), around.commandStart.end());
+        around.entrypoint = {"bash", "-c",
+                             fmt::format("exec {} \"$@\"", start.empty() ? "vllm serve" : shellWords(start)), "--"};
+        around.commandStart.clear();
+    }
+    if (around.entrypoint) {
+        around.entrypoint->at(2) += plan.flagsOfVariables();
+    }
+    for (const std::string& name : fromFiles ? std::vector<std::string>() : plan.flagVariables) {
+        if (plan.form == Form::Kubernetes) {
+            plan.environment.emplace(name, unsetPlaceholder(name));
+        } else {
+            plan.passedOn.insert(name);
+        }
+    }
+    plan.flagVariables.clear();
+}
+
+void settleFlagVariables(ExportPlan& plan, const Setup& setup) {
+    bool moved = false;
+    for (const Word& word : setup.origin->launch.words) {
+        if (standsForFlags(word, setup) && std::erase(plan.unknownWords, word.text()) > 0) {
+            plan.flagVariables.push_back(firstUnset(word.text()));
+        } else {
+            moved = !plan.flagVariables.empty();
+        }
+    }
+    if (plan.flagVariables.empty()) {
+        return;
+    }
+    const std::string names = plan.flagsOfVariables().substr(1);
+    if (plan.form == Form::Python) {
+        plan.leftOut.push_back("the flags in " + names);
+        return;
+    }
+    plan.notes.push_back(
+        fmt::format("Any flags in {} come last{}.", names, moved ? " now, and so outrank the others" : ""));
+    const bool fromFiles = !setup.container.exists && !plan.around.variableFiles.empty();
+    if (plan.form == Form::Compose || plan.form == Form::Kubernetes || (plan.inContainer && fromFiles)) {
+        splitInContainer(plan, fromFiles);
+    }
+}
+
 void noteClusterFields(ExportPlan& plan) {
     const Json& cluster = plan.around.cluster;
     const Json pod = cluster.value("pod", Json::object());
@@ -176,7 +236,11 @@ ExportPlan planExport(const Setup& setup, Form form, const std::string& release)
     settleImage(plan, setup, release);
     settleInstalls(plan, setup);
     placePaths(plan, setup);
+    settleFlagVariables(plan, setup);
     settleUser(plan, setup);
+    if (setup.offline && form != Form::Python) {
+        plan.around.network = Container::Network::Unknown;  // LLM(...) listens nowhere.
+    }
     settleReach(plan);
     settleCards(plan, setup);
     for (const DockerOption& option :
@@ -216,6 +280,14 @@ std::vector<std::vector<std::string>> ExportPlan::wordGroups() const {
     }
     std::erase_if(groups, [](const auto& group) { return group.empty(); });
     return groups;
+}
+
+std::string ExportPlan::flagsOfVariables() const {
+    std::string text;
+    for (const std::string& name : flagVariables) {
+        text += " $" + name;
+    }
+    return text;
 }
 
 std::vector<std::string> ExportPlan::containerWords() const {

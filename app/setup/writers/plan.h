@@ -22,6 +22,7 @@ struct ExportPlan {
     std::string model;
     Json args;
     std::vector<std::string> unknownWords;
+    std::vector<std::string> flagVariables;  ///< Each holds any number of flags, or is unset.
     std::map<std::string, std::string> environment;
     std::set<std::string> passedOn;  ///< Variables that a container gets if they are set around it.
 
@@ -36,6 +37,8 @@ struct ExportPlan {
 
     /// The model, then each flag with its values: what goes on one line.
     std::vector<std::vector<std::string>> wordGroups() const;
+    /// " $NAME" for each of `flagVariables`, which a shell and systemd both split.
+    std::string flagsOfVariables() const;
     /// What follows the image and `around.entrypoint`.
     std::vector<std::string> containerWords() const;
     /// The names in all the placeholders.

@@ -112,6 +112,12 @@ private:
                                    [&](const std::string& name) { return "${" + *names_.insert(name).first + "}"; });
                 continue;
             }
+            if (line[1] == "SetCredential") {
+                const std::string_view name = trimmed(line[2].substr(0, line[2].find(':')));
+                out += fmt::format("LoadCredential={0}:/etc/credstore/{0}\n", name);
+                notes_.push_back(fmt::format("Write the credential {0} into /etc/credstore/{0}.", name));
+                continue;
+            }
             std::vector<std::string_view> kept;
             for (const Regex::Match& each : word.all(line[2])) {
                 const auto name = line[1] == "Environment" ? assigned.find(each[0]) : std::nullopt;

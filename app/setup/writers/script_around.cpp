@@ -109,14 +109,21 @@ bool addScriptAround(const Origin& origin, Container& around) {
         (match[1] == "user" ? around.user : around.folder) = match[2];
     }
     const bool script = standsInScript(origin);
+    Concealer concealer = origin.concealer;
+    concealer.text(script ? page.text(block) : "");  // A key that a broken line has cut off reads as a command.
     Container found = around;
     for (const ShellCommand& command : commandsIn(page, block)) {
         const Span span{block.begin + command.begin, block.begin + command.end};
         std::vector<std::string> words;
         for (const Word& word : command.words) {
-            if (word.span.begin < launch.offset || !span.holds(launch.offset)) {
-                words.push_back(word.text());
+            // A later word that comes from a variable lies where that was set.
+            if (word.span.begin >= launch.offset && span.holds(launch.offset)) {
+                break;
             }
+            words.push_back(word.text());
+        }
+        if (!words.empty() && concealer.knows(words[0])) {
+            continue;
         }
         if (span.end <= launch.offset) {
             readEarlierCommand(words, page.text(span), script, found);
@@ -128,7 +135,6 @@ bool addScriptAround(const Origin& origin, Container& around) {
     for (const Regex::Match& match : readByLines.all(around.exists ? "" : page.text(block), 16)) {
         found.variableFiles.emplace_back(match[1]);
     }
-    Concealer concealer = origin.concealer;
     found.rewriteTexts([&](const std::string& text) { return concealer.text(text); });
     around = std::move(found);
     return sourced;

@@ -126,8 +126,8 @@ std::string writeConfigFile(ExportPlan& plan) {
     for (const std::string& step : stepsBeforeCommand(plan)) {
         steps += step + " && ";
     }
-    return "# Start with: " + steps + shellAssignments(plan.environment) + shellWords(words) + "\n" +
-           (entries.empty() ? "{}\n" : entries);
+    return "# Start with: " + steps + shellAssignments(plan.environment) + shellWords(words) + plan.flagsOfVariables() +
+           "\n" + (entries.empty() ? "{}\n" : entries);
 }
 
 }  // namespace headcheck::pasted

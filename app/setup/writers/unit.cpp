@@ -124,7 +124,10 @@ std::string writeSystemdUnit(ExportPlan& plan) {
     const std::vector<std::string> references = plan.references();
     std::string text = fmt::format("[Unit]\nDescription=vLLM server\nWants={0}\nAfter={0}\n\n[Service]\n", after);
     text += userOfUnit(plan, command) + unitSetting("EnvironmentFile", references.empty() ? "" : kUnitVariables);
-    text += unitGuard(references) + settings + "ExecStart=" + command + "\n";
+    if (references.empty() && !plan.flagVariables.empty()) {
+        text += fmt::format("EnvironmentFile=-{}\n", kUnitVariables);
+    }
+    text += unitGuard(references) + settings + "ExecStart=" + command + plan.flagsOfVariables() + "\n";
     if (!health.empty()) {
         text += fmt::format(
                     R"(ExecStartPost=/bin/sh -c 'until "$$@"; do kill -0 "$$MAINPID" || exit 1; sleep 5; done' sh {})",

@@ -49,7 +49,8 @@ bool makesProgress(const Verdict& before, const Finding& obstacle, const Verdict
         // Where no backend accepts, a move may take away only some of the reasons.
         const bool byWording = left.stage == Stage::Backend && !move.changesRelease();
         return left.id == right.id && left.layer == right.layer && left.reasons == right.reasons &&
-               left.severity == right.severity && (!byWording || left.error == right.error);
+               left.severity == right.severity && (left.stage != Stage::Arguments || left.flags == right.flags) &&
+               (!byWording || left.error == right.error);
     };
     const auto has = [&](const Verdict& verdict, const Finding& finding) {
         return std::ranges::any_of(verdict.findings, [&](const Finding& other) { return isSame(finding, other); });

@@ -128,8 +128,8 @@ private:
                                                                            "spec-model",
                                                                            kRunnerVariable};
         for (const std::string& culprit : blocker_.flags) {
-            if (std::ranges::find(kHaveOwnMoves, culprit) != kHaveOwnMoves.end() &&
-                blocker_.id != "value-out-of-range") {
+            if (pasted::guardsServer(culprit) || (std::ranges::find(kHaveOwnMoves, culprit) != kHaveOwnMoves.end() &&
+                                                  blocker_.id != "value-out-of-range")) {
                 continue;
             }
             const std::string flag = culprit.substr(0, culprit.find('.'));

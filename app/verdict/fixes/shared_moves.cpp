@@ -26,6 +26,14 @@ Move toolCallMove(const Deployment& deployment, const Change& drop) {
             {drop}};
 }
 
+/// Only a mend that takes words away has one.
+std::string costOfMend(const Problem& problem) {
+    if (problem.id == "unknown-flag" || problem.id == "missing-value") {
+        return fmt::format("You lose what --{} was meant to do.", problem.flag);
+    }
+    return problem.mend && problem.mend->name == "stray-word" ? "You lose what that word was meant to do." : "";
+}
+
 constexpr int kMostRanks = 512;
 
 struct Layout {
@@ -107,7 +115,7 @@ std::vector<Move> mendingMoves(const Trial& trial) {
             return {{"text",
                      0,
                      wholeJson ? "mend the JSON of --" + mend.name : mend.describe(),
-                     "",
+                     costOfMend(problem),
                      {mend}}};  // The next may move with this one.
         }
     }

@@ -78,6 +78,12 @@ private slots:
         row("link is part", "ln -sf serve.sh link; hc export serve.sh --as docker -o link", "serve.sh");
         row("gpus.txt is part",
             "hc export --as compose -o gpus.txt -- docker run --env-file gpus.txt vllm/vllm-openai a/b", "gpus.txt");
+        row("notes.md is part", "hc export --as yaml -o notes.md -- vllm serve a/b --config notes.md", "notes.md");
+        row("./notes.md is part",
+            "hc export --as serve -o ./notes.md -- docker run -v .:/c vllm/vllm-openai a/b --config=/c/notes.md",
+            "notes.md");
+        row("./gpus.txt is part", "echo '. ./gpus.txt; vllm serve a/b' >a.sh; hc export a.sh --as docker -o ./gpus.txt",
+            "gpus.txt");
         row("notes.md is part of the set-up", "hc report notes.md -o notes.md", "notes.md");
         row("would be lost", "hc confirm serve.sh --save-case serve.sh", "serve.sh");
         row("saved work", "hc export work.headcheck --as same -o work.headcheck", "work.headcheck");

@@ -177,6 +177,30 @@ private slots:
         }
     }
 
+    void aVariableHoldsAnyNumberOfFlags() {
+        const std::string unit = "[Service]\nExecStart=/usr/bin/env vllm serve a/b --seed 1 $OPTS\n";
+        for (const std::string& script :
+             {exportOfText(unit, "serve").text, exportOfText("vllm serve a/b --seed 1 $OPTS", "docker").text}) {
+            const std::string run = R"(vllm() { printf '[%s]' "$@"; }; docker() { vllm "$@"; }; . ./run.sh)";
+            QVERIFY(outputOfConsumer(script, "run.sh", run).ends_with("[--seed][1]"));
+            QVERIFY(outputOfConsumer(script, "run.sh", "OPTS='-tp 2'; " + run).ends_with("[1][-tp][2]"));
+        }
+        const Json service = jsonOfConsumer(exportOfText(unit, "compose").text, "a.yaml",
+                                            kYamlAsJson + " < a.yaml")[0]["services"]["vllm"];
+        QCOMPARE(service["entrypoint"][2].get<std::string>(), "exec vllm serve \"$$@\" $$OPTS");
+        QVERIFY(service["environment"].contains("OPTS"));
+    }
+
+    void anOpenValueStaysOpenInAPod() {
+        for (const char* text : {"vllm serve a/b $OPTS", "vllm serve a/b \"$OPTS\"", "vllm serve a/b -tp $OPTS",
+                                 "vllm serve a/b --dtype $OPTS"}) {
+            const std::string made = exportOfText(text, "kubernetes").text;
+            const std::vector<Problem> problems = readText(made).problems;
+            QVERIFY2(std::ranges::count(problems, Severity::Blocker, &Problem::severity) == 0, made.c_str());
+            QVERIFY2(std::ranges::count(problems, "unset-variable", &Problem::id) == 1, made.c_str());
+        }
+    }
+
     void aFileOfVariablesStaysText() {
         const std::string script = exportOfText("docker run --env-file keys.env vllm/vllm-openai a/b", "serve").text;
         const std::string run = "vllm() { printenv VLLM_API_KEY B; }; . ./run.sh";
@@ -232,6 +256,21 @@ private slots:
         row("http://192.0.2.10:8001/health") << "vllm serve a/b --host 192.0.2.10 --port 8001" << "compose" << "ports";
         row("hostNetwork: true") << "vllm serve a/b --host 192.0.2.10" << "kubernetes" << "localhost";
         row("-v /run/llm:/run/llm ") << "vllm serve a/b --uds /run/llm/a.sock" << "docker" << " -p ";
+        row("--uds /run/vllm-socket/a.sock") << "vllm serve a/b --uds /run/a.sock" << "docker" << "/run:";
+        row("path: /tmp/vllm-socket") << "vllm serve a/b --uds /tmp/a.sock" << "kubernetes" << "path: /tmp}";
+        row("the host's /home/me/,") << "vllm serve a/b --allowed-local-media-path /home/me/" << "compose"
+                                     << "/home/me:";
+        row("the host's /var/run/docker.sock") << "ENGINE=/var/run/docker.sock vllm serve a/b" << "docker" << "sock:";
+        row("It listens on 127.0.0.1 only") << "from vllm import LLM\nLLM('a/b')\n" << "docker" << " -p ";
+        row("has no Service") << "from vllm import LLM\nLLM('a/b')\n" << "kubernetes" << "kind: Service";
+        row("LoadCredential=api:/etc/credstore/api")
+            << "[Service]\nSetCredential=api:opensesame\nExecStart=/bin/vllm serve a/b\n"
+            << "systemd" << "opensesame";
+        row("curl -u \"${SECRET_2:?}\"") << "#!/bin/sh\nsshpass -p one true\ncurl -u me:two a\nvllm serve a/b\n"
+                                         << "serve" << "two";
+        row("serve a/b $OPTS\n") << "vllm serve a/b ${OPTS}" << "systemd" << "OPTS:?";
+        row("the flags in $OPTS") << "vllm serve a/b $OPTS" << "python" << "OPTS:?";
+        row("a/b \\\n    \"${ONE:?}\"") << "vllm serve a/b \"$ONE\"" << "docker" << "$ONE";
         row("tcpSocket") << "vllm serve a/b --ssl-certfile /c.pem --ssl-cert-reqs 2" << "kubernetes" << "httpGet";
         row("-p 127.0.0.1:8000:8000") << "FROM vllm/vllm-openai:v0.30.0\nRUN true\nCMD [\"a/b\"]\n"
                                       << "docker" << "-p 8000";

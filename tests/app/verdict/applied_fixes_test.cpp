@@ -17,6 +17,9 @@ private slots:
         row("Write qwen3_coder for qwen3-coder") << qwen + "--enable-auto-tool-choice --tool-call-parser qwen3-coder";
         row("Write hermes for hemres") << qwen + "--enable-auto-tool-choice --tool-call-parser hemres";
         row("Write deepseek_r1 for DeepSeek-R1") << qwen + "--reasoning-parser DeepSeek-R1";
+        row("write hermes for Hermes")
+            << qwen + "--enable-auto-tool-choice --tool-call-parser Hermes --reasoning-parser deepseek-r1 --dtype bf16";
+        row("Write --api-key for --apikey") << qwen + "--apikey opensesame";
         row("Write FLASH_ATTN for FLASH-ATTENTION") << qwen + "--attention-backend flash-attention";
         row("Write safetensors for safetensor") << qwen + "--load-format safetensor";
         row("Write ngram for n-gram") << qwen + QString(ngram).replace("ngram", "n-gram");
@@ -51,6 +54,23 @@ private slots:
             QVERIFY2(!askedForMore || fix.gpus > result.deployment.gpus, fix.summary.c_str());
             askedForMore = fix.gpus > result.deployment.gpus;
         }
+    }
+
+    void noFixOpensTheServer() {
+        const auto fixesOf = [](const std::string& flags) {
+            return test::checkText("vllm serve Qwen/Qwen3-8B " + flags, {.vllm = "0.30.0", .gpu = "H100"},
+                                   WithFixes::Yes)
+                .fixes;
+        };
+        for (const char* flags :
+             {"--api-token opensesame --bind 127.0.0.1", "api-key opensesame --hostname 127.0.0.1"}) {
+            VERIFY_CONTAINS(editedText(fixesOf(flags).at(0).setup), " --api-key opensesame --host 127.0.0.1");
+        }
+        for (const char* flags : {"--bind 127.0.0.1:80", "--host 127.0.0.1 --bind 0.0.0.0", "--api-key",
+                                  "--require-auth", "--basic-auth me:opensesame"}) {
+            QVERIFY2(fixesOf(flags).empty(), flags);
+        }
+        QCOMPARE(fixesOf("--go-faster").at(0).cost, "You lose what --go-faster was meant to do.");
     }
 
     void theMachinesOtherGpusComeBeforeSmallerWeights() {
