@@ -103,6 +103,9 @@ bool hasLostItsCause(const std::string& error, const Setup& setup, const Deploym
         R"((?|unrecognized arguments: (--[\w-]+)|invalid choice: '([\w.-]+)'|invalid (?:tool call|reasoning) parser: ([\w.-]+)))");
     static const Regex backend(R"(Selected backend (?:AttentionBackendEnum\.)?(\w+) is not valid)");
     static const Regex world(R"(World size \((\d+)\) is larger)");
+    if (setup.form == Form::None) {
+        return false;  // Without a launch, nothing shows that the cause is gone.
+    }
     for (const auto& [figure, flag] : kFigures) {
         if (const auto match = figure.find(error);
             match && setup.arg(flag).is_number() && setup.arg(flag) != parseNumber((*match)[1]).value_or(0)) {
