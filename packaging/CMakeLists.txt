@@ -6,6 +6,7 @@ install(TARGETS ${programs} DESTINATION bin COMPONENT cli)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/resources/" DESTINATION share/headcheck COMPONENT cli
         PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/docs/" DESTINATION share/doc/headcheck-cli COMPONENT cli)
+install(DIRECTORY "${PROJECT_BINARY_DIR}/wheel/" DESTINATION share/headcheck/vllm COMPONENT cli OPTIONAL)
 
 add_subdirectory(describe)
 set(made "${CMAKE_CURRENT_BINARY_DIR}")

@@ -80,14 +80,14 @@ void narrow(std::vector<ListedGpu>& visible, const std::vector<std::string>& dev
     visible = named;
 }
 
-std::vector<ListedGpu> visibleGpus(const Origin& origin, const Setup& setup) {
+std::vector<ListedGpu> visibleGpus(const Origin& origin, const Setup& setup, const std::map<int, ListedGpu>& listed) {
     const Launch& launch = origin.launch;
     const auto variable = [&](const std::string& name) {
         const auto found = setup.environment.find(name);
         return found == setup.environment.end() ? std::nullopt : devicesOf(found->second);
     };
     std::vector<ListedGpu> visible;
-    for (const auto& [index, gpu] : origin.surroundings.listedGpus) {
+    for (const auto& [index, gpu] : listed) {
         visible.push_back(gpu);
     }
     if (const auto devices = launch.devices    ? devicesOf(launch.devices.value)
@@ -132,7 +132,7 @@ void settleSlice(const Origin& origin, Setup& setup) {
 void settleGpus(Origin& origin, Setup& setup) {
     const Surroundings& around = origin.surroundings;
     const Overrides& overrides = origin.input.overrides;
-    const std::vector<ListedGpu> visible = visibleGpus(origin, setup);
+    const std::vector<ListedGpu> visible = visibleGpus(origin, setup, around.listedGpus);
     const ListedGpu first = visible.empty() ? ListedGpu{} : visible[0];
     const Fact listed{first.name, {first.offset, first.offset + 1}};
     const std::vector<Fact> facts{Fact{overrides.gpu}, Fact{around.stated.gpu, around.statement}, origin.launch.gpu,
@@ -159,12 +159,27 @@ void settleGpus(Origin& origin, Setup& setup) {
                           ? around.mentionedGpuCount
                           : std::nullopt;
     setup.gpus = overrides.gpus ? overrides.gpus : around.stated.gpus ? around.stated.gpus : seen;
+    // However many the machine has, vLLM gets those that the launch names.
+    const int named = static_cast<int>(visibleGpus(origin, setup, {}).size());
+    const bool ofCluster = std::ranges::any_of(setup.words, [](const Argument& word) {
+        return word.text == "ray" || word.text.ends_with("=ray") || word.text.starts_with("--nnodes");
+    });
+    if (named > 0 && named < setup.gpus && !ofCluster) {
+        addNote(origin, "gpus-limited", origin.launch.offset,
+                fmt::format("The launch gives vLLM {} of the {} GPUs.", named, *setup.gpus));
+        setup.gpus = named;
+    }
 }
 
 }  // namespace
 
 int listedGpuCount(const Setup& setup) {
-    return setup.origin ? static_cast<int>(setup.origin->surroundings.listedGpus.size()) : 0;
+    if (!setup.origin) {
+        return 0;
+    }
+    const Surroundings& around = setup.origin->surroundings;
+    return std::max({setup.origin->input.overrides.gpus.value_or(0), around.stated.gpus.value_or(0),
+                     static_cast<int>(around.listedGpus.size())});
 }
 
 void settleMachine(Origin& origin, Setup& setup) {

@@ -41,6 +41,17 @@ void readEnvironment(Origin& origin, Setup& setup) {
         const std::string& value = variable.value.text;
         const auto shows = [&](const Argument& word) { return word.text == value || word.text.ends_with("=" + value); };
         if (const std::string unset = firstUnset(value); unset.empty()) {
+            if (name == "VLLM_PORT" && !parseInteger(trimmed(value)) && !containsText(value, "<secret:")) {
+                launch.slips.push_back(
+                    {.problem = Problem{.id = "port-variable-not-a-number",
+                                        .severity = Severity::Blocker,
+                                        .explanation = "VLLM_PORT is not a number. It sets vLLM's internal ports.",
+                                        .error = containsText(value, "://")
+                                                     ? "ValueError: VLLM_PORT '...' appears to be a URI."
+                                                     : "ValueError: VLLM_PORT '...' must be a valid integer",
+                                        .mend = Change::dropVariable(name)},
+                     .offset = variable.definition.begin});
+            }
             const bool shown = isHarmlessValue(name, value) || std::ranges::any_of(setup.words, shows);
             // Whatever it was set from, a secret variable is exported as itself.
             setup.environment[name] = shown && !containsText(value, "<secret:") ? value : secretPlaceholder(name);

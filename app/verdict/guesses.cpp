@@ -204,6 +204,9 @@ private:
         if (finding.guess->kind == Guess::Kind::Script) {
             return softenBlockers(verdict_, dependsOnVllmsCode);
         }
+        if (finding.id == "gpus-in-doubt") {
+            return true;  // Less of a GPU removes no blocker.
+        }
         if (flag == "model" || isHarmlessFlag(deployment_, flag)) {
             return flag == "model" && deployment_.model->likeness == Likeness::Missing;
         }

@@ -106,7 +106,10 @@ void readDecoderFigures(ModelSpec& model, const ConfigView& top, const ConfigVie
     if (model.perLayerInputSize > 0) {
         model.perLayerVocabulary = decoder.count({"vocab_size_per_layer_input"}, kMaxVocabulary, 262144);
     }
-    model.predictionLayers = decoder.count({"num_nextn_predict_layers", "mtp_num_hidden_layers"}, kMaxLayers);
+    // These ship one such layer, whether or not their config says so.
+    const bool predicts = model.textModelType == "qwen3_next" || model.textModelType == "longcat_flash";
+    model.predictionLayers =
+        decoder.count({"num_nextn_predict_layers", "mtp_num_hidden_layers"}, kMaxLayers, predicts ? 1 : 0);
     model.stopTokens = (top.has("eos_token_id") ? top : decoder).integers({"eos_token_id"});
 }
 

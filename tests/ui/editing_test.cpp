@@ -255,7 +255,10 @@ private slots:
         for (const QFileInfo& example : QDir(examplePath("")).entryInfoList(QDir::Files)) {
             driver_->paste(textOfFile(example.filePath()));
             const Check* check = driver_->window.session().check();
-            QVERIFY2(check != nullptr && (check->verdict.outcome == Outcome::Starts || !check->fixes.empty()),
+            QVERIFY2(check != nullptr, qPrintable(example.fileName()));
+            const bool showsGuesses = example.fileName().startsWith("start-up-script");
+            QVERIFY2(showsGuesses ? check->verdict.outcome == Outcome::Unknown
+                                  : check->verdict.outcome == Outcome::Starts || !check->fixes.empty(),
                      qPrintable(example.fileName()));
         }
     }

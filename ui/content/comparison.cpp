@@ -92,10 +92,12 @@ std::vector<Trait> traitsOf(const RunRecord& run) {
          QString(info.extrapolated ? "%1 of %2, extrapolated" : "%1 of %2").arg(info.layersRun).arg(info.layers)},
         {"Prompt", counted(info.promptTokens, "token")},
         {"Batch", wholeNumber(info.batch)},
+        {"Drafter", !run.drafts()                     ? "none"
+                    : info.drafterKind == "assistant" ? "assistant"
+                                                      : "DFlash"},
         {"Draft length", run.drafts() ? wholeNumber(info.draftTokens) : "no drafter"}};
     addFigure(traits, "Prefill", timing.prefillMs, "ms");
     addFigure(traits, "Decode, median", timing.decodeMs, "ms");
-    addFigure(traits, "Decode, p99", run.percentile(Phase::Decode, 0.99), "ms");
     addFigure(traits, "Draft, median", timing.draftMs, "ms");
     addFigure(traits, "Verify, median", timing.verifyMs, "ms");
     addFigure(traits, "Breaks even at", breakEvenOf(run), "tokens");

@@ -46,12 +46,60 @@ std::optional<std::size_t> scriptAfter(const std::vector<Word>& words, std::size
     return given && index < words.size() ? std::optional(index) : std::nullopt;
 }
 
+/// What sudo and env take out of the environment that they pass on.
+void dropVariables(const std::vector<Word>& words, std::size_t index, Variables& environment) {
+    static const Regex keepsAll(R"(\A(?:-[A-Za-z]*E[A-Za-z]*|--preserve-env)\z)");
+    const std::string program = words[index].text().substr(words[index].text().rfind('/') + 1);
+    bool cleared = program == "sudo";
+    std::string kept;
+    while ((program == "sudo" || program == "env") && ++index < words.size() && words[index].text().starts_with('-')) {
+        const std::string& option = words[index].text();
+        if ((option == "-u" || option == "--unset" || option == "-g") && ++index < words.size()) {
+            environment.erase(words[index].text());
+        } else if (option.starts_with("--unset=")) {
+            environment.erase(option.substr(option.find('=') + 1));
+        } else if (option.starts_with("--preserve-env=")) {
+            kept += "," + option.substr(option.find('=') + 1) + ",";
+        } else if (program == "sudo") {
+            cleared = cleared && !keepsAll.occursIn(option);
+        } else {
+            cleared = cleared || option == "-i" || option == "-" || option == "--ignore-environment";
+        }
+    }
+    std::erase_if(environment,
+                  [&](const auto& each) { return cleared && !containsText(kept, "," + each.first + ","); });
+}
+
+/// Apptainer passes on the GPUs with --nv, or where the site has set that for everyone.
+GuessSet guessesOfApptainer(const std::vector<Word>& words, Scan& scan) {
+    static const Regex program(R"((?:\A|/)(?:apptainer|singularity)\z)");
+    const auto found = std::ranges::find_if(words, [](const Word& word) { return program.occursIn(word.text()); });
+    if (found == words.end() || std::ranges::any_of(words, [](const Word& word) {
+            return word.text().starts_with("--nv") || word.text() == "--rocm";
+        })) {
+        return {};
+    }
+    return {scan.unread("--nv", found->span.begin, "Without --nv the container has no GPU, unless the site sets it.",
+                        "gpus-in-doubt")};
+}
+
+/// `sh -c vllm serve` runs `vllm` alone, and takes the other words for its own arguments.
+Slip splitScript(const Word& script) {
+    return {.problem = Problem{.id = "script-split-into-words",
+                               .severity = Severity::Blocker,
+                               .explanation = fmt::format("The shell runs only the one word after -c, `{}`. Make the "
+                                                          "whole command one word, in quotes or as one item of a list.",
+                                                          script.text())},
+            .offset = script.span.begin};
+}
+
 }  // namespace
 
 std::vector<Launch> launchesOfCommand(const std::vector<Word>& words, const Variables& environment, Scan& scan,
                                       int depth, bool wholeEnvironment) {
     static const Regex harmless(R"(\A(?:echo|printf|e?grep|p?kill|pgrep|alias|man|which|pip3?|Write-Host)\z)");
     static const Regex assignment(R"(\A[A-Za-z_]\w*=)");
+    static const Regex oneProgram(R"(\A[\w./-]+\z)");
     static const Regex takesScript(R"(\A(?:ssh|tmux|screen|su|sbatch)\z)");
     if (words.empty() || harmless.occursIn(words[0].text()) || depth > kMaxShellDepth) {
         return {};
@@ -68,10 +116,21 @@ std::vector<Launch> launchesOfCommand(const std::vector<Word>& words, const Vari
             return launchesOfContainer(readDockerRun(words, index, inner, scan), scan, depth);
         }
         if (const auto first = serverWordsFrom(words, index)) {
-            return {Launch{
-                .offset = word.span.begin, .words = {words.begin() + *first, words.end()}, .environment = inner}};
+            return {Launch{.offset = word.span.begin,
+                           .words = {words.begin() + *first, words.end()},
+                           .environment = inner,
+                           .guesses = guessesOfApptainer(words, scan)}};
         }
+        dropVariables(words, index, inner);
         if (const auto script = scriptAfter(words, index)) {
+            if (oneProgram.occursIn(words[*script].text())) {
+                std::vector<Launch> meant =
+                    launchesOfCommand({words.begin() + *script, words.end()}, inner, scan, depth + 1);
+                for (Launch& launch : meant) {
+                    launch.slips.push_back(splitScript(words[*script]));
+                }
+                return meant;
+            }
             Scope scope{.variables = inner, .allVariablesKnown = wholeEnvironment, .allArgumentsKnown = true};
             scope.arguments.assign(words.begin() + std::min(*script + 2, words.size()), words.end());
             return launchesOfScript(words[*script].value, scope, scan, depth + 1);

@@ -6,6 +6,7 @@
 #include "app/setup/edits/layout.h"
 #include "app/setup/origin.h"
 #include "app/setup/readers/command.h"
+#include "app/setup/secrets.h"
 #include "app/setup/text/placeholders.h"
 #include "app/setup/text/regex.h"
 #include "engine/support/text.h"
@@ -223,6 +224,9 @@ std::vector<Launch> launchesOfContainer(const ContainerSpec& spec, Scan& scan, i
         launches.push_back({.offset = spec.command[0].span.begin,
                             .words = {spec.command.begin() + (repeats ? 1 : 0), spec.command.end()},
                             .environment = spec.environment});
+        if (spec.entrypoint && !spec.entrypoint->empty()) {
+            launches[0].guesses.insert(scan.earlierScript(redacted(words[0].text()), words[0].span.begin));
+        }
     }
     for (Launch& launch : launches) {
         launch.form = spec.form;

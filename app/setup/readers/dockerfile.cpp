@@ -26,6 +26,11 @@ public:
             }
         } else if (instruction == "ENV" || instruction == "ARG") {
             readVariables(line.text, instruction == "ENV", whole);
+        } else if (instruction == "COPY" || instruction == "ADD" || instruction == "RUN") {
+            static const Regex patches(R"(-packages/vllm|(?:\A|&& *)(?:patch |git (?:-C \S+ )?apply ))");
+            if (patches.occursIn(line.text.text)) {
+                patches_.insert(scan_.earlierScript(std::string(instruction), whole.begin));
+            }
         } else if (instruction == "USER" || instruction == "WORKDIR") {
             const std::vector<Word> words = wordsOf(line.text).words;
             spec_.addOption(lowerCase(instruction), words.empty() ? "" : words[0].text());
@@ -45,6 +50,7 @@ public:
         spec.container.unread.emplace_back("what the Dockerfile builds into its base image");
         for (Launch& launch : launchesOfContainer(spec, scan_, 0)) {
             launch.slips.insert(launch.slips.end(), slips_.begin(), slips_.end());
+            launch.guesses.insert(patches_.begin(), patches_.end());
             scan_.add(std::move(launch));
         }
         slips_.clear();
@@ -97,13 +103,14 @@ private:
     Scope scope_;
     ContainerSpec spec_{.form = Form::Dockerfile};
     std::vector<Slip> slips_;
+    GuessSet patches_;
 };
 
 }  // namespace
 
 void readDockerfiles(Scan& scan) {
     static const Regex starts(R"(^[ \t]*+(?:CMD|ENTRYPOINT)[ \t]++[\["/a-z$-])");
-    static const Regex instruction(R"(^[ \t]*+(FROM|ARG|ENV|USER|WORKDIR|CMD|ENTRYPOINT)[ \t]++(?=\S))");
+    static const Regex instruction(R"(^[ \t]*+(FROM|ARG|ENV|COPY|ADD|RUN|USER|WORKDIR|CMD|ENTRYPOINT)[ \t]++(?=\S))");
     for (const Span block : scan.page.blocks()) {
         const std::string_view text = scan.page.text(block);
         if (!starts.occursIn(text)) {

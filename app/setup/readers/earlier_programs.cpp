@@ -15,7 +15,7 @@ std::string programThatMayChangeVllm(const ShellCommand& command) {
     static const Regex edit(R"(\A(sed(?= .*-i)|cp|mv|ln|rsync|(?:\S*/)?python[\d.]*) )");
     static const Regex ofVllm(R"(-packages/|/vllm/\S*\.py|(?:import|from) vllm\b[\s\S]*(?:write|replace)\w*\()");
     static const Regex install(
-        R"(\b(pip3? install) (?:.* )?(?:git\+|-e |-r |\S+\.whl|(?:transformers|flashinfer\S*|triton)(?:[<>]\S*)?(?!\S)))");
+        R"(\b(pip3? install) (?:.* )?(?:git\+|-e |-r |\S+\.whl|vllm\S*(?:<|~=)|(?:transformers|flashinfer\S*|triton)(?:[<>]\S*)?(?!\S)))");
     std::string line;
     for (const Word& word : command.words) {
         line += (line.empty() ? "" : " ") + word.text().substr(0, 4096);

@@ -99,7 +99,8 @@ Fact countOfGpus(const Node& container, const Node& pod, const std::vector<Node>
 }
 
 /// Slices, shares and other vendors' devices are resources of other names than nvidia.com/gpu.
-void readGpuResources(const Node& container, const Node& pod, ContainerSpec& spec) {
+void readGpuResources(const Node& container, const Node& pod, Scan& scan, ContainerSpec& spec) {
+    static const Regex share(R"(/v?gpu.?mem)");
     static const Regex device(R"(\Anvidia\.com/(?!gpumem|gpucores)|/.*gpu(?!.?mem|cores))");
     Container& around = spec.container;
     const bool byOtherMeans = pod["resourceClaims"] || pod["runtimeClassName"] || !pod["containers"];
@@ -109,8 +110,14 @@ void readGpuResources(const Node& container, const Node& pod, ContainerSpec& spe
         for (std::size_t index = 0; index < resources.keys.size(); ++index) {
             const std::string& name = resources.keys[index].text();
             const auto amount = parseInteger(resources.items[index].text());
-            if (name == "nvidia.com/gpumem") {
+            if (name == "nvidia.com/gpumem" || name == "volcano.sh/vgpu-memory") {
                 around.gpuMemoryMib = static_cast<int>(std::clamp<std::int64_t>(amount.value_or(0), 0, 1 << 20));
+            } else if (share.occursIn(name)) {
+                around.gpus = Container::Gpus::Unknown;
+                const std::size_t guess =
+                    scan.unread(name, resources.keys[index].span.begin,
+                                name + " limits the GPU's memory. The verdict is for all of it.", "gpus-in-doubt");
+                spec.slips.push_back(scan.guesses[guess]);
             } else if (amount != 0 && (device.occursIn(name) || !otherHardwareIn(name).empty())) {
                 around.gpuResource = name;
                 around.gpus = Container::Gpus::Unknown;
@@ -122,6 +129,9 @@ void readGpuResources(const Node& container, const Node& pod, ContainerSpec& spe
         around.gpuSlice = slice.text();
     } else if (around.gpuResource.starts_with("nvidia.com/mig-")) {
         around.gpuSlice = around.gpuResource.substr(around.gpuResource.find('-') + 1);
+    } else if (const std::string& layout = pod["nodeSelector"]["nvidia.com/mig.config"].text();
+               !layout.empty() && layout != "all-disabled") {
+        around.gpuSlice = layout.substr(layout.find('-') + 1);
     }
 }
 
@@ -167,7 +177,7 @@ ContainerSpec readKubernetesContainer(const Node& container, const Node& pod, co
         spec.gpu = spec.gpu ? spec.gpu : selectedGpu(*selector);
     }
     spec.gpuCount = countOfGpus(container, pod, documents);
-    readGpuResources(container, pod, spec);
+    readGpuResources(container, pod, scan, spec);
     for (const Node& source : container["envFrom"].items) {
         const Node& name = (source["secretRef"] ? source["secretRef"] : source["configMapRef"])["name"];
         if (source["secretRef"] || !resourceNamed(documents, "ConfigMap", name)) {

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "app/setup/edits/layout.h"
@@ -110,6 +111,8 @@ void readPython(Scan& scan) {
     static const Regex start(
         R"(\b(?:vllm\.)?(?:LLM|LLMConfig|(?:Async)?EngineArgs)\(|\[\s*+["']vllm["'],\s*+["']serve["']|)"
         R"(\[\s*+[\w."']++,\s*+["']-m["'],\s*+["']vllm\.)");
+    static const Regex throughShell(
+        R"((?:Popen|run|call|check_output|system)\(\s*+["'] ["']\.join\(|= *["'] ["']\.join\((?s:.{0,2000}?)shell=True)");
     for (const Span block : scan.page.blocks()) {
         std::optional<PythonSource> source;
         for (const Regex::Match& match : start.all(scan.page.text(block), 256)) {
@@ -121,13 +124,21 @@ void readPython(Scan& scan) {
                 source.emplace(scan, block);
             }
             const Node node = source->finalValueAt(offset);
+            const bool joined = node.kind == Node::Kind::List && throughShell.occursIn(scan.page.text(block));
             std::vector<Word> words;
             for (const Node& item : node.kind == Node::Kind::List ? node.items : std::vector<Node>{}) {
-                words.push_back({item.scalar, item.span, Syntax::FlowItem});
+                if (joined && item.text().find_first_of(" '\"") != std::string::npos) {
+                    Scope scope;
+                    std::ranges::move(ShellReader(item.scalar, Dialect::Words, scope, scan.budget).words(),
+                                      std::back_inserter(words));
+                } else {
+                    words.push_back({item.scalar, item.span, Syntax::FlowItem});
+                }
             }
             for (Launch& launch : !words.empty()                 ? launchesOfCommand(words, {}, scan, 0)
                                   : node["model_loading_config"] ? launchesOfRayConfig(node, scan, block)
                                                                  : launchesOfCall(node, scan, block)) {
+                launch.environment.merge(words.empty() ? Variables() : source->environmentOfChild(offset));
                 launch.environment.merge(source->environmentBefore(offset));
                 launch.addVariable = pythonVariableAdder(scan.page, block, offset);
                 scan.add(std::move(launch));

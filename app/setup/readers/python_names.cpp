@@ -20,6 +20,7 @@ PythonSource::PythonSource(Scan& scan, Span block) : scan_(scan), block_(block) 
     splitIntoStatements();
     for (std::size_t index = 0; index < statements_.size(); ++index) {
         noteBindings(index);
+        notePassing(index);
     }
 }
 
@@ -102,6 +103,32 @@ void PythonSource::noteBindings(std::size_t index) {
                 // A parameter belongs to the function's body, which starts with the next statement.
                 bindings_[bound].push_back({each[3].empty() ? Kind::Unknown : Kind::Addition,
                                             std::min(index + (statement.defines ? 1 : 0), statements_.size() - 1)});
+            }
+        }
+    }
+}
+
+void PythonSource::notePassing(std::size_t index) {
+    static const Regex call(R"((def )?\b(\w++)\(([^()]*+)\))");
+    static const Regex name(R"((?<![\w."'*])[A-Za-z_]\w*+)");
+    const auto changesInPlace = [&](const std::string& parameter) {
+        const auto found = bindings_.find(parameter);
+        return found != bindings_.end() && std::ranges::any_of(found->second, [](const Binding& binding) {
+                   return binding.kind == Binding::Kind::Entry || binding.kind == Binding::Kind::Addition;
+               });
+    };
+    const Statement& statement = statements_[index];
+    for (const Regex::Match& match : call.all(scan_.page.text({statement.begin, statement.end}).substr(0, 4096), 8)) {
+        const auto function = parameters_.find(match[2]);
+        scan_.budget.spend(function == parameters_.end() ? 0 : function->second.size(), statement.begin);
+        const bool changes = function != parameters_.end() && std::ranges::any_of(function->second, changesInPlace);
+        for (const Regex::Match& each : name.all(match[3], 32)) {
+            const auto passed = bindings_.find(std::string(each[0]));
+            if (!match[1].empty()) {
+                parameters_[std::string(match[2])].emplace_back(each[0]);
+            } else if (changes && passed != bindings_.end() && passed->second[0].kind == Binding::Kind::Value &&
+                       scan_.page.text().substr(passed->second[0].value, 1).find_first_of("\"'0123456789") != 0) {
+                passed->second.push_back({Binding::Kind::Addition, index});
             }
         }
     }
@@ -219,6 +246,14 @@ Node PythonSource::finalValueAt(std::size_t offset) {
                                later->kind == Binding::Kind::Addition;) {
             apply(*later, !leftBehind(later->statement, own->statement).first, name, value, 8);
         }
+        // LLM(...) has started by then, while EngineArgs and LLMConfig only hold settings.
+        if (value.kind == Node::Kind::Map && own != bindings.end() &&
+            !containsText(scan_.page.text().substr(offset, 9), "LLM(")) {
+            const auto member = bindings_.lower_bound(name + ".");
+            value.cutShort = value.cutShort || bindings.back().kind == Binding::Kind::Addition ||
+                             (member != bindings_.end() && member->first.starts_with(name + ".") &&
+                              member->second.back().kind != Binding::Kind::Default);
+        }
     }
     return value;
 }
@@ -242,6 +277,37 @@ Variables PythonSource::environmentBefore(std::size_t offset) {
             const std::string& name = entries.keys[index].text();
             environment[name] = {(sure ? entries.items[index] : unknown(name, statementAt(begin))).scalar,
                                  entries.entry(index), true};
+        }
+    }
+    return environment;
+}
+
+Variables PythonSource::environmentOfChild(std::size_t offset) {
+    static const Regex keyword(R"(,\s*+env=(?=(\w*+)))");
+    const auto match = keyword.find(scan_.page.text({offset, block_.end}));
+    Variables environment;
+    if (!match || statements_.empty()) {
+        return environment;
+    }
+    const auto named = bindings_.find(std::string((*match)[1]));
+    const std::size_t use = statementAt(offset + match->end);
+    const auto addEntries = [&](const Node& map) {
+        for (std::size_t index = 0; index < map.keys.size(); ++index) {
+            if (map.keys[index]) {
+                environment[map.keys[index].text()] = {map.items[index].scalar, map.entry(index), true};
+            }
+        }
+    };
+    addEntries(expressionAt(offset + match->end));
+    // As a copy of os.environ, it has no value of its own.
+    for (const Binding& binding : named == bindings_.end() ? std::vector<Binding>() : named->second) {
+        if (binding.kind == Binding::Kind::Entry && binding.statement < use) {
+            const std::string name(scan_.page.text(binding.key));
+            const Statement& statement = statements_[binding.statement];
+            const bool sure = !leftBehind(binding.statement, use).first;
+            environment[name] = {(sure ? expressionAt(binding.value) : unknown(name, binding.statement)).scalar,
+                                 {statement.begin, statement.end},
+                                 true};
         }
     }
     return environment;

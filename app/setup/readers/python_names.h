@@ -22,6 +22,8 @@ public:
     /// The same, with what later statements add to the name that it is assigned to.
     Node finalValueAt(std::size_t offset);
     Variables environmentBefore(std::size_t offset);
+    /// What the `env=` of the next call of subprocess adds.
+    Variables environmentOfChild(std::size_t offset);
 
 private:
     struct Statement {
@@ -42,6 +44,8 @@ private:
 
     void splitIntoStatements();
     void noteBindings(std::size_t index);
+    /// A dict or a list may be changed by a function of the source that it is passed to.
+    void notePassing(std::size_t index);
     std::size_t statementAt(std::size_t offset) const;
     /// The bodies around `binding` that `use` is not in: whether there are any, and whether one is a function's.
     std::pair<bool, bool> leftBehind(std::size_t binding, std::size_t use) const;
@@ -54,6 +58,7 @@ private:
     std::vector<Statement> statements_;
     std::map<std::string, std::vector<Binding>> bindings_;
     std::set<std::string> globals_;
+    std::map<std::string, std::vector<std::string>, std::less<>> parameters_;  ///< Of each function.
 };
 
 }  // namespace headcheck::pasted

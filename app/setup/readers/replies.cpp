@@ -41,7 +41,7 @@ std::vector<std::size_t> startsOfReplies(const Page& page) {
         R"(^(?:(?:#{2,4} |\*\*|-{2,} ?)?(?:@?[\w-]++(?:\[bot\])?\** (?:\(\w+\) )?(?:commented|replied|wrote:|\xc2\xb7 comment))|)"
         R"((?:#{2,4} |\*\*|-{2,} ?)?(?:A )?(?:[Rr]eply|[Cc]omment|Answer)(?: \d+)? (?:from|by) |#{2,4} (?:Comments?|Repl(?:y|ies))\b|)"
         R"([\w-]++ (?:on [A-Z][a-z]{2} \d\d?(?:, \d{4})?|\d+ (?:hour|day|week|month)s? ago)(?: \xc2\xb7.*)?$|)"
-        R"(author:\t|On .{6,80} wrote:$|(?:I have the s|S)ame (?:issue|problem|error)(?: here| with| on|[.:,]))|)"
+        R"(author:\t|On .{6,80} wrote:$|(?:Same here|Me too)\b|(?:I have the s|S)ame (?:issue|problem|error)(?: here| with| on|[.:,]))|)"
         R"(Make sure you already searched for relevant issues.*\n\K)");
     static const Regex environment(R"(^.*GPU models and configuration)");
     std::vector<std::size_t> starts;

@@ -84,6 +84,24 @@ void addSurroundingEnvironment(Scan& scan, const Variables& listed) {
     }
 }
 
+/// A batch job on one node has the GPUs that it asks Slurm for.
+void addSlurmGpus(Scan& scan) {
+    static const Regex request(
+        R"(^#SBATCH .*--(?:gres[= ]gpu:|gpus(?:-per-node)?[= ])(?:[A-Za-z][\w.-]*:)?(\d+)(?![\w.:]))");
+    static const Regex severalNodes(R"(^#SBATCH .*(?:--nodes[= ]|-N ?)(?!1\b))");
+    const auto requests = request.all(scan.page.text(), 2);
+    if (requests.size() != 1 || severalNodes.occursIn(scan.page.text())) {
+        return;
+    }
+    const Span span = scan.page.spanOf(requests[0][1]);
+    for (Launch& launch : scan.launches) {
+        if (!launch.gpuCount && !launch.devices &&
+            scan.page.placeOf(launch.offset).source == scan.page.placeOf(span.begin).source) {
+            launch.gpuCount = {std::string(requests[0][1]), span, true};
+        }
+    }
+}
+
 }  // namespace
 
 Scan::Scan(const Page& page, Overrides given) : page(page), given(std::move(given)) {}
@@ -181,6 +199,7 @@ std::unique_ptr<Scan> scanPage(const Page& page, Overrides given) {
             reader(*scan);
         }
         addSurroundingEnvironment(*scan, listed);
+        addSlurmGpus(*scan);
     } catch (const Budget::Exceeded& exceeded) {
         throw InputError(page.errorAt(exceeded.offset, exceeded.cause));
     }

@@ -169,7 +169,8 @@ void Script::source(const std::string& file, std::size_t offset) {
 
 std::vector<Launch> Script::readDocument(const ShellCommand& command) {
     const bool printed = command.words.size() == 1 && command.words[0].text() == "cat" && !command.writesFile;
-    if (printed || !containsText(command.document.text, "vllm") || depth_ > 4) {
+    const bool comment = command.words.empty() || command.words[0].text() == ":";
+    if (printed || comment || !containsText(command.document.text, "vllm") || depth_ > 4) {
         return {};
     }
     Scope scope = command.documentExpands ? variables_.scope : scopeOf(command);
@@ -198,10 +199,11 @@ void Script::noteUnexported(Launch& launch) const {
         const bool passedOn = !variable.value.marks.empty() && !launch.container.image.empty();
         if (variable.state == Variable::State::Set && !launch.environment.contains(name) && !passedOn &&
             read.occursIn(name)) {
+            const char* cause = variable.exported ? "is dropped by the command" : "is set but not exported";
             launch.slips.push_back(
                 {.problem = {.id = "variable-not-exported",
                              .severity = Severity::Warning,
-                             .explanation = fmt::format("{} is set but not exported, so vLLM does not see it.", name),
+                             .explanation = fmt::format("{} {}, so vLLM does not see it.", name, cause),
                              .mend = Change::setVariable(name, variable.value.text)},
                  .offset = variable.definition.begin});
         }
@@ -245,6 +247,27 @@ std::vector<Launch> Script::launch(const TracedView& text, ShellReader& reader, 
     return launches;
 }
 
+void Script::noteSharedGpus(Launch& launch, const ShellCommand& command) {
+    const auto listed = launch.environment.find("CUDA_VISIBLE_DEVICES");
+    const std::string devices = listed == launch.environment.end() ? "0" : listed->second.value.text;
+    if (launch.container.exists || !launch.runs || !firstUnset(devices).empty()) {
+        return;
+    }
+    static const Regex share(R"(\A--(?:gpu.memory.utilization|kv.cache.memory))");
+    const bool takesMost =
+        std::ranges::none_of(launch.words, [](const Word& word) { return share.occursIn(word.text()); });
+    const std::string first = devices.substr(0, devices.find(','));
+    if (const auto busy = busyGpus_.find(first); busy != busyGpus_.end() && (busy->second || takesMost)) {
+        launch.guesses.insert(
+            scan_.unread("the earlier server", launch.offset,
+                         "An earlier server may still hold this GPU, and by default each takes most of its memory.",
+                         "gpus-in-doubt"));
+    }
+    if (command.terminator == "&") {
+        busyGpus_[first] = takesMost;
+    }
+}
+
 std::vector<Launch> Script::run(const TracedView& text, ShellReader& reader, ShellCommand& command, Dialect dialect) {
     const bool runs = dialect != Dialect::Posix || branches_.follow(command, text);
     const GuessSet guesses = branches_.guesses();
@@ -258,6 +281,9 @@ std::vector<Launch> Script::run(const TracedView& text, ShellReader& reader, She
     }
     if (runs && keyword != "echo" && keyword != "printf") {
         emptied_.merge(command.emptied);
+    }
+    if (keyword == "wait" || keyword.ends_with("kill")) {
+        busyGpus_.clear();
     }
     if (Declarations::covers(command)) {
         if (runs) {
@@ -281,6 +307,7 @@ std::vector<Launch> Script::run(const TracedView& text, ShellReader& reader, She
         for (Launch& each : launches) {
             each.runs = each.runs && runs;
             launched_ = launched_ || runs;
+            noteSharedGpus(each, command);
             for (const GuessSet* set : std::initializer_list<const GuessSet*>{&guesses, &ofEnvironment, &earlier_}) {
                 each.guesses.insert(set->begin(), set->end());
             }
@@ -324,6 +351,7 @@ std::vector<Launch> Script::readLine(const TracedView& text, std::size_t& positi
 void Script::startAfresh() {
     branches_.reset();
     earlier_.clear();
+    busyGpus_.clear();
 }
 
 std::vector<Launch> Script::readAll(const TracedView& text) {

@@ -46,6 +46,7 @@ private:
     Scope scopeOf(const ShellCommand& command) const;
     std::vector<Launch> launch(const TracedView& text, ShellReader& reader, ShellCommand& command, Dialect dialect);
     void noteUnexported(Launch& launch) const;
+    void noteSharedGpus(Launch& launch, const ShellCommand& command);
 
     Scan& scan_;
     int depth_;
@@ -55,7 +56,8 @@ private:
     std::map<std::string, Function, std::less<>> functions_;
     int calls_ = 0;  ///< That have not returned.
     bool launched_ = false;
-    GuessSet earlier_;  ///< About what has run so far, or might have.
+    std::map<std::string, bool> busyGpus_;  ///< By servers in the background: whether one takes most of its memory.
+    GuessSet earlier_;                      ///< About what has run so far, or might have.
     std::map<std::string, std::size_t> emptied_;
 };
 

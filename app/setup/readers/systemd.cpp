@@ -70,7 +70,9 @@ struct UnitLines {
     std::vector<LogicalLine> commands;
     Container process;  ///< What the unit says around its command.
     std::string group;
-    GuessSet earlierScripts;
+    GuessSet guesses;
+    std::size_t fileOffset = 0;                 ///< Of the last EnvironmentFile=.
+    std::optional<std::size_t> privateDevices;  ///< Where that is switched on.
 };
 
 /// The settings that say as whom the server runs, who reaches it and what it may touch.
@@ -119,14 +121,43 @@ void placeInUnit(const UnitLines& unit, Scan& scan, Launch& launch) {
     }
 }
 
+/// A file's variables outrank Environment=, wherever it is named.
+GuessSet readVariableFiles(UnitLines& unit, Scan& scan) {
+    const std::vector<std::string>& files = unit.process.variableFiles;
+    if (files.empty()) {
+        return {};
+    }
+    for (const auto& [name, variable] : scan.envFile()) {
+        unit.scope.variables[name] = variable;
+    }
+    const auto isUsed = [&](const auto& variable) {
+        return std::ranges::any_of(unit.commands, [&](const LogicalLine& line) {
+            return containsText(line.text.text, "${" + variable.first + "}") ||
+                   containsText(line.text.text, "$" + variable.first);
+        });
+    };
+    if (!scan.envFile().empty() || isAmongSources(files.back(), scan.page) ||
+        std::ranges::none_of(unit.scope.variables, isUsed)) {
+        return {};
+    }
+    return {scan.unread(files.back(), unit.fileOffset,
+                        files.back() + " is not in the text, and may replace the values of Environment=.")};
+}
+
 void addUnitLaunches(UnitLines& unit, Scan& scan) {
+    unit.guesses.merge(readVariableFiles(unit, scan));
     for (LogicalLine& line : unit.commands) {
         const std::size_t offset = line.text.span().begin;
         line.strays.words = commandWords(line.strayText, unit.scope, scan);
         for (Launch& launch :
              launchesOfCommand(commandWords(line.text, unit.scope, scan), unit.scope.variables, scan, 0)) {
             launch.form = Form::Systemd;
-            launch.guesses.insert(unit.earlierScripts.begin(), unit.earlierScripts.end());
+            launch.guesses.insert(unit.guesses.begin(), unit.guesses.end());
+            if (unit.privateDevices && !launch.container.exists) {
+                launch.guesses.insert(scan.unread("PrivateDevices", *unit.privateDevices,
+                                                  "PrivateDevices= hides the GPUs, unless BindPaths= brings them back.",
+                                                  "gpus-in-doubt"));
+            }
             placeInUnit(unit, scan, launch);
             if (!line.strays.edits.empty()) {
                 launch.slips.push_back(slipOfStrays(line.strays, false));
@@ -167,17 +198,21 @@ void readSystemdUnits(Scan& scan) {
                     addVariableWord(unit.scope.variables, word.value, words.size() == 1 ? whole : word.span, {});
                 }
             } else if (name == "EnvironmentFile") {
-                unit.scope.variables.insert(scan.envFile().begin(), scan.envFile().end());
+                unit.fileOffset = whole.begin;
                 readUnitSetting(name, std::string(trimmed(withoutSpecifiers(line.text).text)), unit);
             } else if (name == "ExecStart" && line.text.text.empty()) {
                 unit.commands.clear();
             } else if (name == "ExecStart") {
                 unit.commands.push_back(std::move(line));
             } else {
+                static const Regex on(R"(\A(?:yes|true|on|1)\b)");
+                if (name == "PrivateDevices" && on.occursIn(line.text.text)) {
+                    unit.privateDevices = whole.begin;
+                }
                 const auto words =
                     name == "ExecStartPre" ? commandWords(line.text, unit.scope, scan) : std::vector<Word>();
                 if (const std::string program = programThatMayChangeVllm({.words = words}); !program.empty()) {
-                    unit.earlierScripts.insert(scan.earlierScript(program, whole.begin));
+                    unit.guesses.insert(scan.earlierScript(program, whole.begin));
                 }
                 readUnitSetting(name, std::string(trimmed(withoutSpecifiers(line.text).text)), unit);
             }

@@ -33,7 +33,7 @@ std::size_t promptLength(std::string_view line) {
 /// `text` goes on past the line.
 bool startsLikeCommand(std::string_view text) {
     static const Regex start(
-        R"(\A(?:[A-Za-z_]\w*+(?:\[\S+\])?\+?=|"?\$[{A-Za-z_]|: +"?\$\{|(?:! )?(?:\[\[? |test +["$-])|& |%env |\(\(.*\)\)|)"
+        R"(\A(?:[A-Za-z_]\w*+(?:\[\S+\])?\+?=|"?\$[{A-Za-z_]|: +(?:"?\$\{|<<)|<<['"]?[A-Z]+['"]?$|(?:p?kill|wait)(?: [$%"-]|$)|(?:! )?(?:\[\[? |test +["$-])|& |%env |\(\(.*\)\)|)"
         R"([({] *(?:cd|export|[A-Z_]+=)|case +["$].* in\b|(?:(?:el)?if|while|until|for) .*(?:; *|\n\s*)(?:then|do)\b|)"
         R"((?:el)?if +(?:\[|test )|(?:export|declare|typeset|local|readonly|unset|set) +["$A-Z_a-z-]|)"
         R"((?:read|mapfile|readarray) +(?:-|[A-Z_]{2})|let +"?\w+ *[-+*]?[=+]|shift(?: \d+)?(?:;|$)|\. +["$~./\w]+$|)"

@@ -30,6 +30,8 @@ void readRelease(Scan& scan) {
                      R"((?:vllm (?:--version|-v)|vllm\.__version__.*+)\n(?:.*INFO.*\n){0,5}'?))");
     static const Regex pinned = versionAfter(R"((?:\bvllm(?:\[[\w,]+\])? ?== ?|/vllm-(?=\S+\.whl)))");
     static const Regex mentioned = versionAfter(R"((?i:\bvllm(?:.openai)?(?:[ _]version)?(?: is)?[*`]*[ :=|]+[*`]*))");
+    static const Regex moved =
+        versionAfter(R"((?i:\b(?:(?:down|up)graded|reverted) (?:back )?(?:to vllm|vllm to) `?))");
     const std::string_view text = scan.page.text();
     Surroundings& around = scan.surroundings;
     if (const auto match = logged.last(text)) {
@@ -41,7 +43,8 @@ void readRelease(Scan& scan) {
     if (const auto match = pinned.last(text)) {
         around.pinnedRelease = factAt(scan.page, (*match)[1], true);
     }
-    if (const auto match = mentioned.find(text)) {
+    const auto movedTo = moved.last(text);
+    if (const auto match = movedTo ? movedTo : mentioned.find(text)) {
         around.mentionedRelease = factAt(scan.page, (*match)[1], false);
     }
 }
@@ -59,7 +62,8 @@ void readPackages(Scan& scan) {
 }  // namespace
 
 Fact releaseOfImage(const Traced& image) {
-    static const Regex tagged(R"((?i:vllm)[\w.-]*:(v?(0\.\d\d\.\d+(?:rc\d+|\.post\d+)?)|[\w.-]+))");
+    static const Regex tagged(
+        R"((?i:vllm)[\w.-]*:(v?(0\.(?:\d\d|(?<=openai:v0\.)\d)\.\d+(?:rc\d+|\.post\d+)?)|[\w.-]+))");
     const auto match = tagged.find(image.text);
     if (!match) {
         return {};

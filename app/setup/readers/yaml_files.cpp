@@ -124,12 +124,17 @@ private:
     }
 
     bool addConfigFile(const Node& map) {
+        // Python's annotations and docstrings read as YAML too.
+        static const Regex ofPython(
+            R"(\A(?:(?:int|str|float|bool|list|dict|Any|Optional)(?![\w./-])|[^/]+ \w+ \w|.*,\z))");
         const auto isSetting = [&](const Node& key) {
-            return isEngineKey(key.text()) && (key.text() != "model" || map["model"].kind == Node::Kind::Text);
+            const Node& value = map[key.text()];
+            return isEngineKey(key.text()) && (key.text() != "model" || value.kind == Node::Kind::Text) &&
+                   !ofPython.occursIn(value.text());
         };
         const bool modelConfig = map["architectures"] || map["model_type"] || map["messages"] || map["prompt"];
         if (std::ranges::none_of(map.keys, isSetting) || modelConfig || map["services"] || map["kind"] ||
-            map["command"]) {
+            map["command"] || scan_.page.nameOf(scan_.page.placeOf(map.span.begin)).ends_with(".py")) {
             return false;
         }
         const bool alone = &map == &documents_[document_];

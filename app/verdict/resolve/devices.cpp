@@ -61,7 +61,7 @@ void takeShareOfGpu(const Setup& setup, Deployment& deployment) {
     } else if (container.gpuMemoryMib > 0) {
         deployment.gpu.memoryBytes = std::min(deployment.gpu.memoryBytes, container.gpuMemoryMib * kMib);
         note(fmt::format("Judged on {} MiB of each GPU", withThousands(container.gpuMemoryMib)),
-             "nvidia.com/gpumem limits it to that.");
+             "The pod's resources limit it to that.");
     } else if (container.gpuResource.ends_with(".shared") || setup.gpu.ends_with("-SHARED")) {
         addDeviceDoubt(
             deployment,
@@ -86,8 +86,9 @@ std::optional<std::pair<std::string, std::string>> hidingVariable(const Setup& s
         return std::nullopt;
     }
     const std::int64_t first = parseInteger(trimmed(splitAt(list->second, ',').front())).value_or(0);
-    if (list->second.empty() || first < 0) {
-        return {{list->first, "To CUDA, an empty list or a negative number means no GPU."}};
+    if (list->second.empty() || first < 0 || list->second == "none" || list->second == "void" ||
+        list->second == "NoDevFiles") {
+        return {{list->first, "To CUDA, a list that does not start with a GPU means none."}};
     }
     if (const int given = container.givenGpus(); given > 0 && first >= given && !container.option("privileged")) {
         return {{list->first,

@@ -13,7 +13,7 @@ std::string midSentence(std::string title) {
         return fmt::format("on line {}, {}", title.substr(5, colon - 5), midSentence(title.substr(colon + 2)));
     }
     for (const std::string_view word :
-         {"The ", "This ", "No ", "One ", "A ", "It ", "More ", "Some ", "As ", "Judged "}) {
+         {"The ", "This ", "No ", "One ", "A ", "An ", "Without ", "It ", "More ", "Some ", "As ", "Judged "}) {
         if (title.starts_with(word)) {
             title.front() = static_cast<char>(title.front() - 'A' + 'a');
         }

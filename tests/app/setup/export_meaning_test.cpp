@@ -16,7 +16,7 @@ namespace {
 const std::map<std::string, std::string> kGuarded{
     {"serve",
      "#!/bin/bash\n# Mine.\ncd /srv/llm\nsource /etc/llm/keys.env\nexport CUDA_VISIBLE_DEVICES=2,3\n"
-     "sudo -u llm vllm serve Qwen/Qwen3-8B -tp 2 --host 127.0.0.1 --port 8001 --api-key madeUp7key29value \\\n"
+     "sudo -E -u llm vllm serve Qwen/Qwen3-8B -tp 2 --host 127.0.0.1 --port 8001 --api-key madeUp7key29value \\\n"
      "  --chat-template chat.jinja\n"},
     {"docker",
      "# Mine.\ndocker run --gpus '\"device=2,3\"' -p 127.0.0.1:8001:8000 -u 1001:1001 --env-file /etc/llm/keys.env \\\n"

@@ -41,7 +41,7 @@ private slots:
                  dumpJson(expect.value("because", expect["outcome"] == "unknown" ? Json{"guess"} : Json::array())));
         QCOMPARE(result.setup.vllm, expect.value("vllm", machine.vllm));
         VERIFY_CONTAINS(result.setup.gpu, expect.value("gpu", machine.gpu));
-        QCOMPARE(result.setup.services.size(), 1);
+        QCOMPARE(result.setup.services.size(), expect.value("launches", 1U));
         for (const std::string& note : expect.value("notes", std::vector<std::string>())) {
             QCOMPARE(test::severityOf(result.verdict, note), std::string("note"));
         }
@@ -59,6 +59,21 @@ private slots:
                                             {.choices = {{"[ -f /a ]", "yes"}}});
                         }),
                         "the choices for `[ -f /a ]` are: true, false");
+    }
+
+    void takesNoPythonForAConfigurationFile() {
+        const std::string helper =
+            "def send(\n    body: str,\n    model: str,\n):\n    \"\"\"\n    Args:\n"
+            "        model: The name from the request\n    \"\"\"\n";
+        VERIFY_CONTAINS(test::errorOf([&] { test::checkText(helper, {}); }), "found no vLLM launch");
+    }
+
+    void knowsAnMtpLayerThatTheConfigLeavesOut() {
+        for (const auto& [type, layers] : {std::pair{"qwen3_next", 1}, {"qwen3", 0}}) {
+            const Json config{{"model_type", type},     {"hidden_size", 2048}, {"num_attention_heads", 16},
+                              {"num_hidden_layers", 4}, {"vocab_size", 1024},  {"intermediate_size", 4096}};
+            QCOMPARE(readModelSpec(config, "config.json").predictionLayers, layers);
+        }
     }
 
     void givesUpOnTooManyBranches() {
