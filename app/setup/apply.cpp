@@ -90,7 +90,8 @@ void setGpuCount(Setup& setup, int count) {
         container.gpus = container.gpus == Gpus::None ? Gpus::All : container.gpus;
     }
     if (const auto listed = setup.environment.find(kContainerDevices);
-        container.gpus == Gpus::ByRuntime && listed != setup.environment.end() && listed->second != "all") {
+        (container.gpus == Gpus::ByRuntime || container.gpus == Gpus::Unknown) && listed != setup.environment.end() &&
+        listed->second != "all") {
         listed->second = withDeviceCount(listed->second, count);
     }
     if (!container.devices.empty()) {

@@ -28,8 +28,8 @@ private slots:
 
     void showsTheWorstLaunchAndScrollsToIt() {
         Driver driver;
-        driver.paste("vllm serve Qwen/Qwen3-8B --port 8001 &\n" + QString("# more\n").repeated(200) +
-                     "vllm serve Qwen/Qwen3-8B --max-model-len 65536 &\n");
+        driver.paste("CUDA_VISIBLE_DEVICES=1 vllm serve Qwen/Qwen3-8B --port 8001 &\n" +
+                     QString("# more\n").repeated(200) + "vllm serve Qwen/Qwen3-8B --max-model-len 65536 &\n");
         VERIFY_CONTAINS(driver.said("Verdict"), "will not start");
         const QScrollBar& bar = *driver.find<SetupEditor>("Set-up text").verticalScrollBar();
         QVERIFY(bar.value() > 150);
