@@ -41,6 +41,18 @@ private slots:
         QCOMPARE(bar.value(), 0);
     }
 
+    void aPasteOverTheWholeTextScrollsToItsLaunch() {
+        Driver driver;
+        driver.paste("vllm serve Qwen/Qwen3-8B\n");
+        auto& editor = driver.find<SetupEditor>("Set-up text");
+        QApplication::clipboard()->setText("vllm serve Qwen/Qwen3-8B --max-model-len 65536\n" +
+                                           QString("# more\n").repeated(200));
+        editor.selectAll();
+        editor.paste();
+        QTRY_VERIFY(driver.said("Verdict").find("will not start") != std::string::npos);
+        QCOMPARE(editor.verticalScrollBar()->value(), 0);
+    }
+
     void theTextCanBeWidened() {
         Driver driver;
         driver.paste("vllm serve Qwen/Qwen3-8B\n");

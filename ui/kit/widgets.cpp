@@ -80,6 +80,7 @@ QPushButton* makeMenuButton(const QString& text, QMenu* menu, ButtonLook look) {
     button->setIcon(markIcon(Mark::Down));
     // Mirrored, so that the arrow follows the text.
     button->setLayoutDirection(Qt::RightToLeft);
+    menu->setLayoutDirection(Qt::LeftToRight);
     return button;
 }
 

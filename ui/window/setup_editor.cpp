@@ -187,7 +187,11 @@ void SetupEditor::insertFromMimeData(const QMimeData* data) {
     if ((data->hasUrls() && data->urls().constFirst().isLocalFile()) || data->text().size() > kMostColoured) {
         emit received(data);
     } else {
+        const bool whole = textCursor().selectedText().size() == text().size();
         QPlainTextEdit::insertFromMimeData(data);
+        if (whole) {
+            emit replaced();
+        }
     }
 }
 

@@ -37,6 +37,8 @@ signals:
     void typed(const QString& text);
     /// A whole set-up was pasted or dropped, rather than a few words.
     void received(const QMimeData* data);
+    /// A paste has taken the place of all the text.
+    void replaced();
 
 protected:
     bool event(QEvent* event) override;

@@ -45,6 +45,7 @@ SetupPanel::SetupPanel(Session& session, QMenu* examples)
     connect(&session, &Session::inputChanged, this, &SetupPanel::showInput);
     connect(&session.checker(), &Checker::checked, this, &SetupPanel::showMarks);
     connect(&session.checker(), &Checker::checked, this, &SetupPanel::revealLaunch);
+    connect(editor_, &SetupEditor::replaced, this, [this] { fresh_ = true; });
     widen_->setCheckable(true);
     widen_->setAccessibleName("Widen the text");
     widen_->setToolTip("Gives the text half of the window, and the room of the controls");
