@@ -165,8 +165,13 @@ void Concealer::launch(Launch& launch) {
     }
     node(launch.settings, "");
     words(launch.words);
+    const auto lastFlag = std::find_if(launch.words.rbegin(), launch.words.rend(),
+                                       [](const Word& word) { return word.text().starts_with('-'); });
     for (Slip& slip : launch.slips) {
+        // The first of them may be that flag's value.
+        slip.lostWords.insert(slip.lostWords.begin(), lastFlag == launch.words.rend() ? Word() : *lastFlag);
         words(slip.lostWords);
+        slip.lostWords.erase(slip.lostWords.begin());
     }
 }
 

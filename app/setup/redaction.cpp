@@ -79,6 +79,8 @@ std::vector<FoundSecret> findUnvetted(std::string_view text, Conceal conceal) {
             R"(\b(?:login|config|auth)\b.*<<< ?|)"
             R"(\b(?:passw(?:or)?d|token|secret|key)(?: is)? (?=\S*\d)(?=\S{6})))" +
             word),
+        // The rest of a key without quotes, which the shell cuts at an ampersand.
+        Regex(R"(()--(?:api.key|hf.token)[ =].{0,500}?[^\s&]&(?!wait\b|\d\b)([^\s&>]\S*+)(?= *\\?$| +-))"),
         // The same commands as lists.
         Regex(R"(()(?:curl\b(?:.|\n[ \t]*+- )*?(?:-u|--user|--proxy-user)|redis-cli(?:.|\n[ \t]*+- )*?-a|)"
               R"((?:sshpass|\blogin)\b(?:.|\n[ \t]*+- )*?-p)["']?(?:, *+|\n[ \t]*+- ++))" +

@@ -34,6 +34,7 @@ Strays readStrays(const Page& page, const TracedView& text, ShellReader& reader,
         R"(\A(?:[ \t]*+(?:#.*+)?\n){0,40}+[ \t]*+(?=--[A-Za-z]|-[A-Za-z]{1,3}\d?[ =.\n]|-O\d|['"]\{))");
     static const Regex nameLine(
         R"(\A(?:[ \t]*+(?:#.*+)?\n){0,40}+[ \t]*+(?=["$]*+[\w.{}-]*+/[\w./:@{}$"-]++(?: +-| *[\\`^]? *$)))");
+    static const Regex valueLine(R"(\A[ \t]++(?=[^\s#]++(?: +-| *[\\`^]? *$)))");
     Strays strays{.escape = dialect == Dialect::PowerShell ? "backtick"
                             : dialect == Dialect::Batch    ? "caret"
                                                            : "backslash"};
@@ -43,6 +44,13 @@ Strays readStrays(const Page& page, const TracedView& text, ShellReader& reader,
         auto next = last.terminator == "\n" ? flagLine.find(rest) : std::nullopt;
         if (!next && incomplete && last.terminator == "\n") {
             next = nameLine.find(rest);
+        }
+        // The value of the flag that the broken line ends with.
+        const auto word = std::find_if(last.words.rbegin(), last.words.rend(),
+                                       [](const Word& each) { return !trimmed(each.text()).empty(); });
+        if (!next && last.blankAfterBackslash && last.terminator == "\n" && word != last.words.rend() &&
+            word->text().starts_with("--")) {
+            next = valueLine.find(rest);
         }
         const Mark end = text.mark(last.end - 1);
         if (!next && !last.blankAfterBackslash) {

@@ -118,6 +118,13 @@ private slots:
         QCOMPARE(dumpJson(result.fixes.front().setup.arg("max-model-len")), "4096");
     }
 
+    void bringsBackAKeyAfterABrokenLineWithoutShowingIt() {
+        const Check result = test::checkText("vllm serve Qwen/Qwen3-8B --api-key \\ \n  plainword\n",
+                                             {.vllm = "0.26.0", .gpu = "H100"}, WithFixes::Yes);
+        QCOMPARE(result.fixes.size(), 1);
+        VERIFY_CONTAINS(dumpJson(result.fixes.front().setup.arg("api-key")), "<secret:");
+    }
+
     void leavesAWorkingSetUpAlone() {
         const Check result =
             test::checkText("vllm serve Qwen/Qwen3-8B", {.vllm = "0.26.0", .gpu = "H100"}, WithFixes::Yes);
