@@ -120,10 +120,11 @@ std::vector<Route> routesPastObstacle(const Route& start, const Catalog& catalog
     }
     std::vector<Route> routes = searchRoutes(start, catalog, kWithDrafter);
     const auto starts = [](const Route& route) { return route.trial->verdict.outcome == Outcome::Starts; };
+    std::vector<Route> last = aside.valid() ? aside.get() : std::vector<Route>();
     if (std::ranges::any_of(routes, starts)) {
         std::erase_if(routes, std::not_fn(starts));
+        std::erase_if(last, std::not_fn(starts));
     }
-    const std::vector<Route> last = aside.valid() ? aside.get() : std::vector<Route>();
     // Giving up the drafter is no fix if the rest of that route would do by itself.
     const bool needed = !last.empty() && std::ranges::none_of(routes, [&](const Route& route) {
         return std::ranges::all_of(route.moves, [&](const Move& move) {

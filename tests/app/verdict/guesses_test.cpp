@@ -102,6 +102,15 @@ private slots:
         QVERIFY(read.packages.empty());
     }
 
+    void offersNoUncertainFixBesideOneThatStarts() {
+        const Check result =
+            test::checkText(readFile(test::dataPath("setups/pastes/P32-bug-report.md")), {}, WithFixes::Yes);
+        QVERIFY(!result.fixes.empty());
+        for (const Fix& fix : result.fixes) {
+            QCOMPARE(test::checkText(editedText(fix.setup), {}).verdict.outcome, Outcome::Starts);
+        }
+    }
+
     void offersNoFixThatItCannotCheck() {
         const Check result = test::checkText("vllm serve /model\nRuntimeError: out of luck\n", {}, WithFixes::Yes);
         QCOMPARE(result.verdict.outcome, Outcome::Fails);
