@@ -173,7 +173,7 @@ void settleGpus(Origin& origin, Setup& setup) {
 
 }  // namespace
 
-int listedGpuCount(const Setup& setup) {
+int machineGpuCount(const Setup& setup) {
     if (!setup.origin) {
         return 0;
     }

@@ -92,9 +92,7 @@ std::vector<Trait> traitsOf(const RunRecord& run) {
          QString(info.extrapolated ? "%1 of %2, extrapolated" : "%1 of %2").arg(info.layersRun).arg(info.layers)},
         {"Prompt", counted(info.promptTokens, "token")},
         {"Batch", wholeNumber(info.batch)},
-        {"Drafter", !run.drafts()                     ? "none"
-                    : info.drafterKind == "assistant" ? "assistant"
-                                                      : "DFlash"},
+        {"Drafter", run.drafts() ? drafterOf(run) : "none"},
         {"Draft length", run.drafts() ? wholeNumber(info.draftTokens) : "no drafter"}};
     addFigure(traits, "Prefill", timing.prefillMs, "ms");
     addFigure(traits, "Decode, median", timing.decodeMs, "ms");

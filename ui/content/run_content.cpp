@@ -25,10 +25,6 @@ QString weightsOf(const RunRecord& run) {
     return weights == "synthetic" ? "synthetic" : "real";
 }
 
-QString drafterOf(const RunRecord& run) {
-    return run.result.info.drafterKind == "assistant" ? "assistant" : "DFlash";
-}
-
 // Adds how near the step comes to the device's measured limit. A step that beats it shows that it was none.
 Tiles::Tile withLimit(Tiles::Tile tile, const std::optional<double>& ms, const std::optional<double>& limit) {
     if (ms && limit && *limit <= *ms) {
@@ -117,6 +113,10 @@ Tiles::Tile gainTile(const RunRecord& run) {
 }
 
 }  // namespace
+
+QString drafterOf(const RunRecord& run) {
+    return run.result.info.drafterKind == "assistant" ? "assistant" : "DFlash";
+}
 
 QString titleOf(Phase phase) {
     return capitalized(qtText(nameOf(phase)));

@@ -39,4 +39,7 @@ QStringList remarksOn(const RunRecord& run);
 
 Note noteOf(const RunError& error);
 
+/// The kind of drafter, for a run that has one.
+QString drafterOf(const RunRecord& run);
+
 }  // namespace headcheck::ui

@@ -75,6 +75,10 @@ struct UnitLines {
     std::optional<std::size_t> privateDevices;  ///< Where that is switched on.
 };
 
+bool isOn(std::string_view value) {
+    return value == "yes" || value == "true" || value == "on" || value == "1";
+}
+
 /// The settings that say as whom the server runs, who reaches it and what it may touch.
 void readUnitSetting(const std::string& name, const std::string& value, UnitLines& unit) {
     static const Regex filters(
@@ -82,7 +86,7 @@ void readUnitSetting(const std::string& name, const std::string& value, UnitLine
     static const Regex writtenAnew(
         R"(\A(?:Description|Documentation|Wants|After|WantedBy|Type|Restart\w*|Timeout\w+|LimitNOFILE|Standard\w+|Syslog\w+)\z)");
     Container& process = unit.process;
-    const bool on = value == "yes" || value == "true" || value == "on" || value == "1";
+    const bool on = isOn(value);
     if (name == "User" || name == "Group") {
         (name == "User" ? process.user : unit.group) = value;
     } else if (name == "WorkingDirectory") {
@@ -205,8 +209,7 @@ void readSystemdUnits(Scan& scan) {
             } else if (name == "ExecStart") {
                 unit.commands.push_back(std::move(line));
             } else {
-                static const Regex on(R"(\A(?:yes|true|on|1)\b)");
-                if (name == "PrivateDevices" && on.occursIn(line.text.text)) {
+                if (name == "PrivateDevices" && isOn(trimmed(line.text.text))) {
                     unit.privateDevices = whole.begin;
                 }
                 const auto words =

@@ -70,7 +70,7 @@ void addLayout(std::vector<Move>& moves, const Trial& trial, Layout layout) {
         move.loss += 6;
     }
     if (used > deployment.gpus) {
-        const int listed = pasted::listedGpuCount(trial.setup);
+        const int listed = pasted::machineGpuCount(trial.setup);
         move.family = used <= listed ? move.family : Move::kMoreGpus;
         move.loss += used <= listed ? 20 : 55 + 10.0 * used / std::max(deployment.gpus, 1);
         move.cost = fmt::format("It takes {}{} GPUs, not {}.", used,
